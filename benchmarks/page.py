@@ -14,9 +14,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
+from dbt_lineagex.data.collector import collector_paused
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.model.collector import collector_paused
-from dbt_lineagex.model.lineage import Lineage
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.query.impact import impact
 from dbt_lineagex.query.index import Index, edges_of

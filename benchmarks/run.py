@@ -16,9 +16,9 @@ from pathlib import Path
 
 from benchmarks import hook, page
 from benchmarks.timing import Command, Rounds, peak_megabytes
+from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.jobs.publish import publish, state_folder
-from dbt_lineagex.model.collector import collector_paused
 from tests.support.browser import running_browser
 from tests.support.dbt import ROOT, program
 from tests.support.shapes import SHAPES

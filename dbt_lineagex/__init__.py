@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dbt_lineagex.api import lineagex
+    from dbt_lineagex.data.errors import InputError
     from dbt_lineagex.hooks.fal import fal_hook
     from dbt_lineagex.jobs.load import load
-    from dbt_lineagex.model.errors import InputError
     from dbt_lineagex.query.graph import LineageGraph
 
 __all__ = ["InputError", "LineageGraph", "fal_hook", "lineagex", "load"]
 
 _HOMES = {
-    "InputError": "model.errors",
+    "InputError": "data.errors",
     "fal_hook": "hooks.fal",
     # Not public: dbt looks for this name in every module called dbt_*.
     "plugins": "hooks.plugin",

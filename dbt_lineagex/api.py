@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.publish import PAGE, write
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
-from dbt_lineagex.model.errors import InputError
 from dbt_lineagex.outputs.json_files import output_dict
 from dbt_lineagex.outputs.terminal import safe
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from dbt_lineagex.model.diff import Diff
-from dbt_lineagex.model.lineage import Lineage
+from dbt_lineagex.data.lineage import Lineage
+from dbt_lineagex.review.findings import Diff
 
 FOLDER = Path(__file__).parent.parent / "schemas"
 FORMATS = {"lineage": Lineage, "lineage_diff": Diff}

@@ -12,11 +12,11 @@ from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.guesses import add_guesses
 from dbt_lineagex.analyze.places import placed
 from dbt_lineagex.analyze.shapes import columns_of, readable
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.lineage import Column, Edge, Input, Node, Read
-from dbt_lineagex.model.project import DocumentedColumn
-from dbt_lineagex.model.resolution import Resolution
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.lineage import Column, Edge, Input, Node, Read
+from dbt_lineagex.data.project import DocumentedColumn
+from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.sql.dialects.traits import Traits
 
 _NOTHING = Resolution()
 Source = TypeVar("Source", Edge, Input, Read)

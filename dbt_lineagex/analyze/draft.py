@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dbt_lineagex.model.data import Data
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.lineage import About, Freshness, NodeKind, Statement
-from dbt_lineagex.model.project import DocumentedColumn, Name, StoredColumn
-from dbt_lineagex.model.resolution import Resolution
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import About, Freshness, NodeKind, Statement
+from dbt_lineagex.data.project import DocumentedColumn, Name, StoredColumn
+from dbt_lineagex.data.resolution import Resolution
 
 
 class Draft(Data, frozen=True):

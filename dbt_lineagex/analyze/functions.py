@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from dbt_lineagex.dialects.builtins import may_be_built_in
-from dbt_lineagex.dialects.traits import traits_of
-from dbt_lineagex.model.lineage import Clause, ClauseKind, Function, Node, Step, Use
-from dbt_lineagex.model.project import Project
+from dbt_lineagex.data.lineage import Clause, ClauseKind, Function, Node, Step, Use
+from dbt_lineagex.data.project import Project
+from dbt_lineagex.sql.dialects.builtins import may_be_built_in
+from dbt_lineagex.sql.dialects.traits import traits_of
 
 _CALL = re.compile(r"""'[^']*'|--.*|/\*.*?\*/|([\w$."`]+)\s*\(""")
 

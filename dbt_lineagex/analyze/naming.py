@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from dbt_lineagex.model.project import Name
+from dbt_lineagex.data.project import Name
 
 
 def short_id(name: Name) -> str:

@@ -7,7 +7,7 @@ import re
 from msgspec import structs
 
 from dbt_lineagex.analyze.draft import Draft
-from dbt_lineagex.model.diagnostics import Diagnostic
+from dbt_lineagex.data.diagnostics import Diagnostic
 
 _RENDERED = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}")
 _LONGEST_COMPARED = 4000

@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from dbt_lineagex.analyze.assemble import assemble
-from dbt_lineagex.analyze.attachments import attached_exposures, attached_tests
-from dbt_lineagex.analyze.cache import Cache
-from dbt_lineagex.analyze.directory import Directory
+from dbt_lineagex.analyze.dbt.attachments import attached_exposures, attached_tests
+from dbt_lineagex.analyze.dbt.cache import Cache
+from dbt_lineagex.analyze.dbt.directory import Directory
+from dbt_lineagex.analyze.dbt.models import Models
+from dbt_lineagex.analyze.dbt.workers import helped
 from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.functions import list_functions
-from dbt_lineagex.analyze.models import Models
-from dbt_lineagex.analyze.workers import helped
-from dbt_lineagex.dialects.traits import Traits, traits_of
-from dbt_lineagex.model.collector import collector_paused, leave_to_collector
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.lineage import FORMAT_VERSION, Lineage
-from dbt_lineagex.model.project import Project
-from dbt_lineagex.model.version import __version__
+from dbt_lineagex.data.collector import collector_paused, leave_to_collector
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
+from dbt_lineagex.data.project import Project
+from dbt_lineagex.data.version import __version__
+from dbt_lineagex.sql.dialects.traits import Traits, traits_of
 
 Progress = Callable[[int, int], None]
 

@@ -34,8 +34,8 @@ def command(no_cache: bool, strict: bool, **options: Any) -> None:
     Writes index.html, lineage.json and output.json. It needs neither dbt nor the warehouse.
     """
     from dbt_lineagex.cli.progress import finish, progress_bar
+    from dbt_lineagex.data.collector import collector_paused
     from dbt_lineagex.jobs.build import BuildOptions, build
-    from dbt_lineagex.model.collector import collector_paused
 
     with collector_paused(), progress_bar() as progress:
         published = build(BuildOptions(cache=not no_cache, **options), progress)

@@ -8,12 +8,12 @@ import click
 
 from dbt_lineagex.cli.options import format_option, print_json, warn
 from dbt_lineagex.cli.sql import sql_options
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.sql import SqlOptions
-from dbt_lineagex.model.diff import VERDICTS, Diff, Verdict
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.outputs.diff.markdown import markdown
-from dbt_lineagex.outputs.diff.text import text_lines
 from dbt_lineagex.outputs.terminal import show, write
+from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
+from dbt_lineagex.review.report.markdown import markdown
+from dbt_lineagex.review.report.text import text_lines
 
 _PATH = click.Path(path_type=Path)
 
@@ -65,11 +65,11 @@ def command(
     With one REF, compare the working tree with the commit where it left REF. With two, compare those
     commits. Nothing is checked out and no model is built.
     """
-    from dbt_lineagex.inputs.compile.dbt_program import Dbt
     from dbt_lineagex.inputs.dbt.folder import ProjectFolder
-    from dbt_lineagex.jobs.diff.run import PAGE_FILE, run_diff
-    from dbt_lineagex.jobs.diff.sides import Request
     from dbt_lineagex.jobs.publish import state_folder
+    from dbt_lineagex.review.run import PAGE_FILE, run_diff
+    from dbt_lineagex.review.sides.dbt_program import Dbt
+    from dbt_lineagex.review.sides.load import Request
 
     if len(refs) > 2 or bool(refs) == bool(base):
         raise InputError("Say what to compare with: one or two git refs, as in `diff main`, or `--base DIR`.")

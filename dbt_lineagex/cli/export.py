@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
-from dbt_lineagex.model.collector import leave_to_collector
-from dbt_lineagex.model.errors import InputError
+from dbt_lineagex.data.collector import leave_to_collector
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.outputs.answer_csv import edges_csv
 from dbt_lineagex.outputs.graphml import graphml_lines
 from dbt_lineagex.outputs.mermaid import lineage_chart

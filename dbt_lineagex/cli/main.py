@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.version import __version__
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.version import __version__
 
 COMMANDS = (
     *("build", "sql", "open"),

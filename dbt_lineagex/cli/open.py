@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
-from dbt_lineagex.model.errors import InputError
+from dbt_lineagex.data.errors import InputError
 
 
 @click.command("open", short_help="Open the lineage page in your browser.")

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
+from dbt_lineagex.data.answers import Gap
+from dbt_lineagex.data.collector import collector_paused, leave_to_collector
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.model.answers import Gap
-from dbt_lineagex.model.collector import collector_paused, leave_to_collector
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.lineage import Lineage
 from dbt_lineagex.outputs.mermaid import MOST_CHARACTERS, MOST_EDGES, Flowchart
 from dbt_lineagex.outputs.terminal import safe, write
 

@@ -12,9 +12,9 @@ from typing import Any
 import click
 
 from dbt_lineagex.cli.options import jar_option
+from dbt_lineagex.data.project import Script
 from dbt_lineagex.inputs.text import decode
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
-from dbt_lineagex.model.project import Script
 
 dialect_option = click.option(
     "--dialect", metavar="NAME", help="The SQL dialect.  [default: the connection's, else postgres]"

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.hooks.plugin import harmless, say
-from dbt_lineagex.model.errors import InputError
 
 
 def fal_hook(script_globals: Mapping[str, Any]) -> None:

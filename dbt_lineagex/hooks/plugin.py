@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from dbt_lineagex.model.errors import InputError
+from dbt_lineagex.data.errors import InputError
 
 _COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry", "compile", "generate")
 _PACKAGE_MACRO = "macro.lineagex.hook"

@@ -11,13 +11,13 @@ from typing import Any
 
 from dbt.adapters.factory import get_adapter
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.hooks.catalog_queries import QUERIES, catalog_query
 from dbt_lineagex.hooks.plugin import say
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, CatalogColumn, CatalogEntry, CatalogName
 from dbt_lineagex.inputs.dbt.files import read_catalog
 from dbt_lineagex.inputs.dbt.refresh import Answer
 from dbt_lineagex.inputs.dbt.run import Run
-from dbt_lineagex.model.errors import InputError
 
 Row = Sequence[Any]
 _FIELDS = ("table_schema", "table_name", "table_type", "column_name", "column_type", "column_index")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
 from dbt_lineagex.inputs.text import as_utf8, read_bytes
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.lineage import FORMAT_VERSION, Lineage
 
 _REMEDY = "run dbt with the lineagex package, or `dbt-lineagex build`"
 _FIRST_KEY = re.compile(rb'{"format_version":(\d{1,9}),')

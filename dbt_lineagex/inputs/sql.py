@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from dbt_lineagex.dialects.traits import Traits
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.text import decode, read_bytes
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.project import Name, Script, StoredColumn, StoredTable
+from dbt_lineagex.sql.dialects.traits import Traits
 
 SUFFIXES = (".sql", ".ddl", ".hql")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from pathlib import Path
 
-from dbt_lineagex.model.errors import InputError
+from dbt_lineagex.data.errors import InputError
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _MARKS = (

@@ -9,6 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+from dbt_lineagex.data.collector import leave_to_collector
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.project import Name, Project, StoredTable
 from dbt_lineagex.inputs.dbt.compiled_files import modified
 from dbt_lineagex.inputs.dbt.files import read_catalog
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
@@ -28,10 +32,6 @@ from dbt_lineagex.inputs.dbt.state import (
 from dbt_lineagex.inputs.dbt.tables import tables_in
 from dbt_lineagex.inputs.lineage_file import leaves_sql_out
 from dbt_lineagex.jobs.publish import Published, publish, state_folder
-from dbt_lineagex.model.collector import leave_to_collector
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.project import Name, Project, StoredTable
 
 Progress = Callable[[int, int], None]
 

@@ -13,20 +13,20 @@ from sqlglot import exp
 
 from dbt_lineagex.analyze.functions import Declarations
 from dbt_lineagex.analyze.project import analyze
-from dbt_lineagex.analyze.scripts.actions import Create, Report, Write
-from dbt_lineagex.analyze.scripts.split import split
-from dbt_lineagex.analyze.scripts.statements import read_statement
-from dbt_lineagex.dialects.parsing import Unparsable, parse
-from dbt_lineagex.dialects.secrets import mask
-from dbt_lineagex.dialects.traits import Traits, traits_of
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.sql import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.lineage import Lineage, Node
-from dbt_lineagex.model.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
-from dbt_lineagex.resolve.functions import is_aggregate
+from dbt_lineagex.resolve.expressions.functions import is_aggregate
+from dbt_lineagex.sql.dialects.traits import Traits, traits_of
+from dbt_lineagex.sql.parser.parse import Unparsable, parse
+from dbt_lineagex.sql.script.actions import Create, Report, Write
+from dbt_lineagex.sql.script.split import split
+from dbt_lineagex.sql.script.statements import read_statement
+from dbt_lineagex.sql.secrets import mask
 
 
 class Answer(NamedTuple):

@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.lineage import Function
-from dbt_lineagex.model.project import Script
+from dbt_lineagex.data.lineage import Function
+from dbt_lineagex.data.project import Script
+from dbt_lineagex.sql.dialects.traits import Traits
 
 _FILE_ADDRESS = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[a-z]:))?(.+)", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ def declared_functions(
     scripts: Sequence[Script], traits: Traits, jars: Sequence[Path], root: Path | None
 ) -> tuple[Function, ...]:
     """A class is looked for in `jars`, then in its function's USING JAR, then in those of ADD JAR."""
-    from dbt_lineagex.analyze.scripts.routines import read_routines
+    from dbt_lineagex.sql.script.routines import read_routines
 
     routines = read_routines(scripts, traits)
     added = [jar for script, name in routines.added_jars for jar in _local([name], script, root)]

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_lineagex.analyze.cache import code_signature, digest
+from dbt_lineagex.analyze.dbt.cache import code_signature, digest
 from dbt_lineagex.analyze.project import analyze
-from dbt_lineagex.model.collector import collector_paused
-from dbt_lineagex.model.data import DAMAGED, Data
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.files import replace_files
-from dbt_lineagex.model.lineage import Lineage
-from dbt_lineagex.model.project import Project
+from dbt_lineagex.data.base import DAMAGED, Data
+from dbt_lineagex.data.collector import collector_paused
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.files import replace_files
+from dbt_lineagex.data.lineage import Lineage
+from dbt_lineagex.data.project import Project
 from dbt_lineagex.outputs.json_files import lineage_json, output_json
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redact import without_sql

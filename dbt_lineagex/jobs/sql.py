@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dbt_lineagex.dialects.traits import Traits, find_traits, traits_of
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.project import Project, Script
 from dbt_lineagex.inputs.database.engines import ENGINES
 from dbt_lineagex.inputs.database.read import Database, read_database
 from dbt_lineagex.inputs.database.url import Url
@@ -21,9 +23,7 @@ from dbt_lineagex.inputs.sql import (
     stored_parts,
 )
 from dbt_lineagex.jobs.functions import declared_functions
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.project import Project, Script
+from dbt_lineagex.sql.dialects.traits import Traits, find_traits, traits_of
 
 
 @dataclass(frozen=True)

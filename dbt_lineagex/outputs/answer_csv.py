@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
-from dbt_lineagex.model.answers import Check, CountedEdgeRow, Finding, Impact, Tagged, Trace, Unused
+from dbt_lineagex.data.answers import Check, CountedEdgeRow, Finding, Impact, Tagged, Trace, Unused
 from dbt_lineagex.outputs.spreadsheet import Cell, to_csv
 
 

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dbt_lineagex.model.answers import (
+from dbt_lineagex.data.answers import (
     Check,
     Effect,
     Finding,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from dbt_lineagex.model.lineage import Function, Use
+from dbt_lineagex.data.lineage import Function, Use
 from dbt_lineagex.outputs.terminal import counted, paint, table
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from dbt_lineagex.model.answers import EdgeRow, full_name
-from dbt_lineagex.model.lineage import Lineage
+from dbt_lineagex.data.answers import EdgeRow, full_name
+from dbt_lineagex.data.lineage import Lineage
 
 _KEYS = {"node": ("node", "column", "type", "status"), "edge": ("kind", "formula", "certainty")}
 _ESCAPED = re.compile('[&<>"\x00-\x1f\x7f-\x9f\ufffe\uffff]')

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from dbt_lineagex.model.lineage import Edge, Lineage, Node
+from dbt_lineagex.data.lineage import Edge, Lineage, Node
 
 _encode = msgspec.json.Encoder().encode
 _COLUMNS_PER_CHUNK = 200

@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from dbt_lineagex.model.answers import EdgeRow, Impact, Trace
-from dbt_lineagex.model.lineage import Lineage
-from dbt_lineagex.model.sql_text import one_line
+from dbt_lineagex.data.answers import EdgeRow, Impact, Trace
+from dbt_lineagex.data.lineage import Lineage
+from dbt_lineagex.data.sql_text import one_line
 
 MOST_EDGES = 500
 MOST_CHARACTERS = 50_000

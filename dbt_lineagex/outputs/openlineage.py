@@ -15,9 +15,9 @@ from openlineage.client.generated import column_lineage_dataset as facet
 from openlineage.client.generated import schema_dataset, sql_job
 from openlineage.client.uuid import generate_static_uuid
 
-from dbt_lineagex.model.answers import EdgeRow
-from dbt_lineagex.model.lineage import Lineage, Node
-from dbt_lineagex.model.version import __version__
+from dbt_lineagex.data.answers import EdgeRow
+from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.data.version import __version__
 
 _PRODUCER = f"pkg:pypi/dbt-lineagex@{__version__}"
 _DIRECT = ("identity", "transformation", "aggregation")

@@ -14,8 +14,8 @@ from threading import Thread
 
 import msgspec
 
-from dbt_lineagex.model.diff import Diff
-from dbt_lineagex.model.lineage import Lineage
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.outputs.page_data import NODES_PER_CHUNK, details, outline
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -29,7 +29,7 @@ _GZIP = 31
 _LEVEL = 4
 
 
-def render_page(lineage: Lineage, diff: Diff | None = None, *, before: bytes = b"") -> Iterator[bytes]:
+def render_page(lineage: Lineage, diff: Data | None = None, *, before: bytes = b"") -> Iterator[bytes]:
     """The page, in chunks. With a diff, its changes are marked on the graph.
 
     Compression starts at once on other threads, so it overlaps with whatever the caller does next.
@@ -44,7 +44,7 @@ def render_page(lineage: Lineage, diff: Diff | None = None, *, before: bytes = b
     return chain([head], (block.element() for block in blocks), [tail])
 
 
-def _parts(lineage: Lineage, diff: Diff | None) -> Iterator[tuple[str, object]]:
+def _parts(lineage: Lineage, diff: Data | None) -> Iterator[tuple[str, object]]:
     for number, start in enumerate(range(0, len(lineage.nodes), NODES_PER_CHUNK)):
         yield f"details-{number}", [details(node) for node in lineage.nodes[start : start + NODES_PER_CHUNK]]
     yield "outline", outline(lineage)

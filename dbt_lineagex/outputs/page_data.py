@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import get_args
 
-from dbt_lineagex.model.lineage import Certainty, Column, Edge, EdgeKind, Lineage, Node
+from dbt_lineagex.data.lineage import Certainty, Column, Edge, EdgeKind, Lineage, Node
 
 NODES_PER_CHUNK = 32
 

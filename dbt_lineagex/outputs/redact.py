@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from dbt_lineagex.model.diagnostics import CODES, Diagnostic
-from dbt_lineagex.model.lineage import Column, Lineage, Node
+from dbt_lineagex.data.diagnostics import CODES, Diagnostic
+from dbt_lineagex.data.lineage import Column, Lineage, Node
 
 _MAY_QUOTE_SQL = ("parse_error", "unsupported", "internal_error")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.lineage import Lineage, Node
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import Lineage, Node
 
 _MOST_WARNINGS = 10
 _NOT_THE_SQLS_FAULT = ("table_only_read", "no_catalog", "unknown_dialect")

@@ -10,9 +10,9 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from dbt_lineagex.model.answers import Trace, TraceInput, TraceStep, full_name
-from dbt_lineagex.model.diagnostics import CODES
-from dbt_lineagex.model.sql_text import one_line
+from dbt_lineagex.data.answers import Trace, TraceInput, TraceStep, full_name
+from dbt_lineagex.data.diagnostics import CODES
+from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.outputs.answer_text import gap_lines, section
 from dbt_lineagex.outputs.terminal import counted, paint
 

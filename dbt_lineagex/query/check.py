@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dbt_lineagex.model.answers import Check, Finding
-from dbt_lineagex.model.lineage import Node
+from dbt_lineagex.data.answers import Check, Finding
+from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import hidden_reads
 from dbt_lineagex.query.index import Index
 

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from msgspec.structs import asdict
 
-from dbt_lineagex.model.answers import CountedEdgeRow, EdgeRow
-from dbt_lineagex.model.lineage import Edge, Node
-from dbt_lineagex.model.sql_text import one_line
+from dbt_lineagex.data.answers import CountedEdgeRow, EdgeRow
+from dbt_lineagex.data.lineage import Edge, Node
+from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.query.formulas import Formulas, cut
 from dbt_lineagex.query.index import REFERENCED, ROWS, Index, Key, edges_of, sources_of
 from dbt_lineagex.query.walk import deepest_first

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from dbt_lineagex.model.answers import Gap
-from dbt_lineagex.model.diagnostics import CODES
-from dbt_lineagex.model.lineage import Column, Node
+from dbt_lineagex.data.answers import Gap
+from dbt_lineagex.data.diagnostics import CODES
+from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.query.index import Index
 
 _LOST_SQL = frozenset({"parse_error", "too_large", "unsupported", "internal_error"})

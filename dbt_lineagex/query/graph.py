@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from dbt_lineagex.model.answers import Check, CountedEdgeRow, Impact, Tagged, Trace, Unused, full_name
-from dbt_lineagex.model.lineage import Lineage
+from dbt_lineagex.data.answers import Check, CountedEdgeRow, Impact, Tagged, Trace, Unused, full_name
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.query.check import check
 from dbt_lineagex.query.edges import counted_edge_rows
 from dbt_lineagex.query.impact import impact

@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from dbt_lineagex.model.answers import ColumnName, Effect, Impact, ImpactTotals, Reached, ReachedConsumer
-from dbt_lineagex.model.lineage import Node
+from dbt_lineagex.data.answers import ColumnName, Effect, Impact, ImpactTotals, Reached, ReachedConsumer
+from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import downstream_gaps, hidden_reads
 from dbt_lineagex.query.index import REFERENCED, ROWS, Index, Key
 

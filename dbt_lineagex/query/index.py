@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from dbt_lineagex.model.lineage import Column, Edge, EdgeKind, Lineage, Node
+from dbt_lineagex.data.lineage import Column, Edge, EdgeKind, Lineage, Node
 
 Key = tuple[str, str]
 """A node's id and a column's name. With the name `ROWS` it stands for the node's rows."""

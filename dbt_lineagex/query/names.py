@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from dbt_lineagex.model.answers import full_name
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.lineage import Node
+from dbt_lineagex.data.answers import full_name
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.index import ROWS, Index, Key
 
 _QUOTED = re.compile(r'(?:^|(?<=\.))(?:"([^"]*)"|`([^`]*)`|\[([^\]]*)\])(?=\.|$)')

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from dbt_lineagex.model.lineage import Certainty, Column, Edge, EdgeKind, Input, Lineage, Node, Step
+from dbt_lineagex.data.lineage import Certainty, Column, Edge, EdgeKind, Input, Lineage, Node, Step
 from dbt_lineagex.query.index import REFERENCED, Index
 from dbt_lineagex.query.walk import deepest_first, reachable
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import cast, get_args
 
-from dbt_lineagex.model.diagnostics import diagnose
-from dbt_lineagex.model.lineage import Clause, Column, DirectKind, Edge, Input, Read, Status, Step
-from dbt_lineagex.model.resolution import Remainder, Resolution
-from dbt_lineagex.resolve.aliases import distinctly_named
-from dbt_lineagex.resolve.relations import Field, Relation
-from dbt_lineagex.resolve.rows import RowClause, Rows, clauses_of
-from dbt_lineagex.resolve.scope import Walk
-from dbt_lineagex.resolve.terms import digest
-from dbt_lineagex.resolve.values import Formula, Kind, Use, Value, through
+from dbt_lineagex.data.diagnostics import diagnose
+from dbt_lineagex.data.lineage import Clause, Column, DirectKind, Edge, Input, Read, Status, Step
+from dbt_lineagex.data.resolution import Remainder, Resolution
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.rows import RowClause, Rows, clauses_of
+from dbt_lineagex.resolve.core.scope import Walk
+from dbt_lineagex.resolve.core.terms import digest
+from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, through
+from dbt_lineagex.resolve.from_items.aliases import distinctly_named
 
 _KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind)}
 _CERTAINTIES = ("certain", "guessed", "ambiguous")

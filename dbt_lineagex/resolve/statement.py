@@ -7,21 +7,21 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbt_lineagex.dialects.limits import deep_stack
-from dbt_lineagex.dialects.parsing import Parsed
-from dbt_lineagex.dialects.variables import VARIABLE
-from dbt_lineagex.model.resolution import Resolution
-from dbt_lineagex.resolve.aliases import renamed
-from dbt_lineagex.resolve.catalog import Catalog
-from dbt_lineagex.resolve.ctes import Ctes
-from dbt_lineagex.resolve.queries import query as any_query
-from dbt_lineagex.resolve.quoting import Place
-from dbt_lineagex.resolve.relations import Field, Relation
+from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.resolve.core.catalog import Catalog
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.rows import RowClause
+from dbt_lineagex.resolve.core.scope import Scope, Walk
+from dbt_lineagex.resolve.core.terms import apply
+from dbt_lineagex.resolve.core.values import combination
+from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.report import report
-from dbt_lineagex.resolve.rows import RowClause
-from dbt_lineagex.resolve.scope import Scope, Walk
-from dbt_lineagex.resolve.terms import apply
-from dbt_lineagex.resolve.values import combination
+from dbt_lineagex.resolve.select.ctes import Ctes
+from dbt_lineagex.resolve.select.queries import query as any_query
+from dbt_lineagex.sql.parser.limits import deep_stack
+from dbt_lineagex.sql.parser.parse import Parsed
+from dbt_lineagex.sql.variables import VARIABLE
 
 
 def resolve_query(

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.project import analyze
-from dbt_lineagex.model.lineage import About
-from dbt_lineagex.model.project import Declaration, DocumentedColumn, Name, Project, StoredColumn, StoredTable
+from dbt_lineagex.data.lineage import About
+from dbt_lineagex.data.project import Declaration, DocumentedColumn, Name, Project, StoredColumn, StoredTable
 from dbt_lineagex.outputs.json_files import output_dict
 from tests.support.build import lineage_of, project_of
 

@@ -7,7 +7,7 @@ import zlib
 
 import pytest
 
-from dbt_lineagex.analyze import models, one_model, workers
+from dbt_lineagex.analyze.dbt import models, one_model, workers
 from dbt_lineagex.jobs.publish import publish, state_folder
 from tests.support.build import project_of
 

@@ -14,8 +14,8 @@ import yaml
 from click.testing import CliRunner, Result
 
 from dbt_lineagex.cli.main import main
+from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.model.lineage import Node
 from tests.support.dbt import QUIET, ROOT, program
 
 FILES = ("output.json", "lineage.json", "index.html")

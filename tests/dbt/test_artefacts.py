@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from dbt_lineagex.inputs.compile.side import read_side
-from dbt_lineagex.model.project import Name
+from dbt_lineagex.data.project import Name
+from dbt_lineagex.review.sides.side import read_side
 from tests.dbt.artefacts import catalog, manifest, model, node, save
 
 

@@ -12,11 +12,11 @@ from typing import Any
 from click.testing import CliRunner, Result
 
 from dbt_lineagex.cli.main import main
-from dbt_lineagex.inputs.compile.side import Side
-from dbt_lineagex.jobs.diff.review import review
-from dbt_lineagex.model.diff import Diff
-from dbt_lineagex.model.lineage import About
-from dbt_lineagex.model.project import Declaration, Name, Project, StoredColumn, StoredTable
+from dbt_lineagex.data.lineage import About
+from dbt_lineagex.data.project import Declaration, Name, Project, StoredColumn, StoredTable
+from dbt_lineagex.review.findings import Diff
+from dbt_lineagex.review.reviewer import review
+from dbt_lineagex.review.sides.side import Side
 
 RAW = {"t": "x y z", "u": "x y z"}
 

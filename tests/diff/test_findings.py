@@ -4,11 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.project import analyze
-from dbt_lineagex.jobs.diff.review import review
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.lineage import Exposure, Test
-from dbt_lineagex.model.project import DocumentedColumn
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Exposure, Test
+from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.outputs.redact import without_sql
+from dbt_lineagex.review.reviewer import review
 from tests.diff.support import diff_of, model, side
 
 

@@ -6,10 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from dbt_lineagex.model.diff import Break, Diff
-from dbt_lineagex.model.lineage import Exposure
-from dbt_lineagex.outputs.diff.markdown import MARKER, markdown
-from dbt_lineagex.outputs.diff.text import text_lines
+from dbt_lineagex.data.lineage import Exposure
+from dbt_lineagex.review.findings import Break, Diff
+from dbt_lineagex.review.report.markdown import MARKER, markdown
+from dbt_lineagex.review.report.text import text_lines
 from tests.diff.support import diff_of
 
 

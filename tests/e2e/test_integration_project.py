@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from dbt_lineagex.data.lineage import Column, Lineage, Node
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.model.lineage import Column, Lineage, Node
 from tests.dbt.support import FILES, build, our_lines
 from tests.diff.support import write
 from tests.oracle.server import Flow, Oracle, merged

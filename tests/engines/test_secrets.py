@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dbt_lineagex.dialects.secrets import mask
+from dbt_lineagex.sql.secrets import mask
 from tests.dbt.artefacts import manifest, model, save
 from tests.engines.commands import run
 from tests.support.page import unpacked_blocks

@@ -9,8 +9,8 @@ import pytest
 
 import dbt_lineagex
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.model.diff import Diff
 from dbt_lineagex.outputs.json_files import lineage_json, output_dict
+from dbt_lineagex.review.findings import Diff
 from scripts import schemas
 
 HERE = Path(__file__).parent

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import psycopg
 
-from dbt_lineagex.dialects.parsing import Unparsable, parse
-from dbt_lineagex.dialects.traits import traits_of
-from dbt_lineagex.model.lineage import Edge
-from dbt_lineagex.model.resolution import Resolution, Table, TableColumn
+from dbt_lineagex.data.lineage import Edge
+from dbt_lineagex.data.resolution import Resolution, Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query
+from dbt_lineagex.sql.dialects.traits import traits_of
+from dbt_lineagex.sql.parser.parse import Unparsable, parse
 from tests.oracle.generator import TABLES
 from tests.oracle.server import Answer, Oracle
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser
 
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.model.lineage import Lineage
 from tests.page.viewer import Viewer
 
 

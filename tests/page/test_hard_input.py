@@ -7,7 +7,7 @@ import sys
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from dbt_lineagex.model.lineage import About, Column, Edge, Lineage, Node
+from dbt_lineagex.data.lineage import About, Column, Edge, Lineage, Node
 from dbt_lineagex.outputs.page import render_page
 from tests.support.questions import small, with_column, with_node
 
@@ -114,7 +114,7 @@ import atexit, sys
 
 @atexit.register
 def write():
-    from dbt_lineagex.model.lineage import Lineage
+    from dbt_lineagex.data.lineage import Lineage
     from dbt_lineagex.outputs.page import render_page
     sys.stdout.buffer.writelines(render_page(Lineage(1, "test", "postgres")))
 """

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from dbt_lineagex import LineageGraph
-from dbt_lineagex.model.diagnostics import CODES, diagnose
-from dbt_lineagex.model.lineage import Exposure, Function, Test, Use
+from dbt_lineagex.data.diagnostics import CODES, diagnose
+from dbt_lineagex.data.lineage import Exposure, Function, Test, Use
 from dbt_lineagex.outputs.redact import without_sql
 from dbt_lineagex.query.impact import impact
 from dbt_lineagex.query.index import ROWS, Index

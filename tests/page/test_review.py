@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from dbt_lineagex.jobs.diff.review import review
+from dbt_lineagex.review.reviewer import review
 from tests.diff.support import side
 
 BASE = {

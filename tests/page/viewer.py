@@ -7,9 +7,9 @@ from urllib.parse import quote, urlencode
 
 from playwright.sync_api import Locator, Page, expect
 
-from dbt_lineagex.model.diff import Diff
-from dbt_lineagex.model.lineage import Lineage
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.outputs.page import render_page
+from dbt_lineagex.review.findings import Diff
 
 # Generous, for a busy machine. A passing test never waits this long.
 expect.set_options(timeout=20_000)

@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph
-from dbt_lineagex.model.lineage import Edge, Input
+from dbt_lineagex.data.lineage import Edge, Input
 from tests.support.questions import ask, saved, small, stored_as, with_column, with_node
 
 

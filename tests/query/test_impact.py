@@ -1,9 +1,9 @@
 from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph
-from dbt_lineagex.model.answers import Impact
-from dbt_lineagex.model.diagnostics import diagnose
-from dbt_lineagex.model.lineage import Exposure, Test
+from dbt_lineagex.data.answers import Impact
+from dbt_lineagex.data.diagnostics import diagnose
+from dbt_lineagex.data.lineage import Exposure, Test
 from tests.support.build import lineage_of
 from tests.support.questions import graph_of, small, with_column, with_node
 

@@ -1,7 +1,7 @@
 import pytest
 
 from dbt_lineagex import InputError, LineageGraph
-from dbt_lineagex.model.lineage import About
+from dbt_lineagex.data.lineage import About
 from tests.support.questions import small, with_node
 
 

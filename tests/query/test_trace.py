@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph
 from dbt_lineagex.analyze.project import analyze
-from dbt_lineagex.model.project import Project, Script
+from dbt_lineagex.data.project import Project, Script
 from tests.support.questions import TABLES, ask, graph_of, saved, small, stored_as, with_node
 
 

@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph
-from dbt_lineagex.model.lineage import Exposure, Test
+from dbt_lineagex.data.lineage import Exposure, Test
 from tests.support.build import lineage_of
 from tests.support.questions import small, with_node
 

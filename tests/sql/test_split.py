@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from dbt_lineagex.analyze.scripts.split import split
-from dbt_lineagex.analyze.scripts.statements import read_statement
-from dbt_lineagex.dialects.traits import DIALECTS, traits_of
+from dbt_lineagex.sql.dialects.traits import DIALECTS, traits_of
+from dbt_lineagex.sql.script.split import split
+from dbt_lineagex.sql.script.statements import read_statement
 
 
 def texts(script, dialect="postgres"):

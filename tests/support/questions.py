@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph
 from dbt_lineagex.cli.main import main
-from dbt_lineagex.model.lineage import Lineage
+from dbt_lineagex.data.lineage import Lineage
 from tests.support.build import lineage_of
 
 TABLES = {"raw.x": "a b c", "raw.y": "a d"}

@@ -1,9 +1,9 @@
 """Trace SQL files through the same steps as `dbt-lineagex sql`, without writing anything."""
 
 from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.data.lineage import Column, Lineage, Node
+from dbt_lineagex.data.project import Script
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
-from dbt_lineagex.model.lineage import Column, Lineage, Node
-from dbt_lineagex.model.project import Script
 
 
 class Traced:

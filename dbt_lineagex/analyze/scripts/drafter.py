@@ -8,19 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.draft import Draft
-from dbt_lineagex.analyze.scripts.actions import Declared
-from dbt_lineagex.analyze.scripts.cursor import Cursor
 from dbt_lineagex.analyze.scripts.merge import merged, renamed
 from dbt_lineagex.analyze.scripts.relations import Relation, Site
 from dbt_lineagex.analyze.scripts.resolve import Filling, Resolver
 from dbt_lineagex.analyze.scripts.survivors import Survivor
 from dbt_lineagex.analyze.shapes import through_star
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.lineage import About, Column, Input, NodeKind, Statement, Step
-from dbt_lineagex.model.project import DocumentedColumn, StoredColumn
-from dbt_lineagex.model.resolution import Resolution
-from dbt_lineagex.resolve.terms import digest
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement, Step
+from dbt_lineagex.data.project import DocumentedColumn, StoredColumn
+from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.resolve.core.terms import digest
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.script.actions import Declared
+from dbt_lineagex.sql.script.cursor import Cursor
 
 _KINDS: dict[str, NodeKind] = {
     "table": "table",

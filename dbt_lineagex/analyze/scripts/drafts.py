@@ -12,9 +12,9 @@ from dbt_lineagex.analyze.scripts.reading import read_scripts
 from dbt_lineagex.analyze.scripts.resolve import Resolver
 from dbt_lineagex.analyze.scripts.survivors import find_survivors
 from dbt_lineagex.analyze.scripts.timeline import Timeline
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.project import Project
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.project import Project
+from dbt_lineagex.sql.dialects.traits import Traits
 
 
 def analyze_scripts(

@@ -10,7 +10,7 @@ import msgspec
 from dbt_lineagex.analyze.naming import node_ids
 from dbt_lineagex.analyze.scripts.namespace import Key, Namespace
 from dbt_lineagex.analyze.scripts.relations import Relation
-from dbt_lineagex.model.project import Name
+from dbt_lineagex.data.project import Name
 
 
 class Ids:

@@ -7,11 +7,11 @@ from typing import TypeVar, get_args
 
 from msgspec.structs import replace
 
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.lineage import Certainty, Clause, Column, Edge, Input, Read, Step
-from dbt_lineagex.model.resolution import Resolution
-from dbt_lineagex.resolve.terms import digest
-from dbt_lineagex.resolve.values import Kind
+from dbt_lineagex.data.lineage import Certainty, Clause, Column, Edge, Input, Read, Step
+from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.resolve.core.terms import digest
+from dbt_lineagex.resolve.core.values import Kind
+from dbt_lineagex.sql.dialects.traits import Traits
 
 Rename = Callable[[str, str], str]
 """From a node's id and one of its columns to that column's new name."""

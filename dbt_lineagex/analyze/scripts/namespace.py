@@ -7,10 +7,10 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dbt_lineagex.analyze.scripts.actions import Parts
 from dbt_lineagex.analyze.scripts.relations import Relation, Site, Version
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.project import Name, StoredTable
+from dbt_lineagex.data.project import Name, StoredTable
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.script.actions import Parts
 
 _FILE = re.compile(r"/|\.(?:[ct]sv|parquet|(?:nd)?jsonl?|xlsx)(?:\.\w+)?$", re.IGNORECASE)
 """DuckDB reads files as tables. They are in no schema."""

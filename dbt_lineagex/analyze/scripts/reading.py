@@ -9,16 +9,16 @@ from pathlib import PurePosixPath
 
 from sqlglot import exp
 
-from dbt_lineagex.analyze.scripts.actions import Action, Create, Declared, Parts, Report, Use, Write
-from dbt_lineagex.analyze.scripts.cursor import Cursor
-from dbt_lineagex.analyze.scripts.split import Piece, split
-from dbt_lineagex.analyze.scripts.statements import read_statement
-from dbt_lineagex.analyze.scripts.syntax import syntax_of
 from dbt_lineagex.analyze.scripts.timeline import ReadScript
-from dbt_lineagex.dialects.secrets import mask
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import diagnose
-from dbt_lineagex.model.project import Name, Project, Script, StoredTable
+from dbt_lineagex.data.diagnostics import diagnose
+from dbt_lineagex.data.project import Name, Project, Script, StoredTable
+from dbt_lineagex.sql.dialects.syntax import syntax_of
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.script.actions import Action, Create, Declared, Parts, Report, Use, Write
+from dbt_lineagex.sql.script.cursor import Cursor
+from dbt_lineagex.sql.script.split import Piece, split
+from dbt_lineagex.sql.script.statements import read_statement
+from dbt_lineagex.sql.secrets import mask
 
 
 def read_scripts(project: Project, traits: Traits) -> list[ReadScript]:

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from dbt_lineagex.analyze.scripts.actions import Change, Create, DropColumn, RenameColumn
-from dbt_lineagex.analyze.scripts.split import Piece
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import Diagnostic
-from dbt_lineagex.model.project import Name, StoredTable
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.project import Name, StoredTable
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.script.actions import Change, Create, DropColumn, RenameColumn
+from dbt_lineagex.sql.script.split import Piece
 
 
 class Session(NamedTuple):

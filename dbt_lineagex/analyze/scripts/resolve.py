@@ -9,18 +9,18 @@ import msgspec
 from sqlglot import exp
 
 from dbt_lineagex.analyze.functions import Declarations
-from dbt_lineagex.analyze.scripts.actions import Create, Declared, Like, Parts, Write
-from dbt_lineagex.analyze.scripts.cursor import problem_at
 from dbt_lineagex.analyze.scripts.ids import Ids
 from dbt_lineagex.analyze.scripts.relations import Relation, Site, Version
 from dbt_lineagex.analyze.scripts.shapes import Shape, changed, copied, distinct, of_query
-from dbt_lineagex.analyze.scripts.syntax import syntax_of
 from dbt_lineagex.analyze.scripts.timeline import Timeline
-from dbt_lineagex.dialects.limits import too_large
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.resolution import Resolution, Table, TableColumn
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.resolution import Resolution, Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query, resolve_writes
+from dbt_lineagex.sql.dialects.syntax import syntax_of
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.parser.limits import too_large
+from dbt_lineagex.sql.script.actions import Create, Declared, Like, Parts, Write
+from dbt_lineagex.sql.script.cursor import problem_at
 
 
 @dataclass(frozen=True)

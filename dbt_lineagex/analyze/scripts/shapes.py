@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from dbt_lineagex.analyze.scripts.actions import Change, Declared, DropColumn, Like, PutColumn, RenameColumn
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.lineage import Column
+from dbt_lineagex.data.lineage import Column
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.script.actions import Change, Declared, DropColumn, Like, PutColumn, RenameColumn
 
 
 class Shape(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from dbt_lineagex.analyze.scripts.actions import Declared
 from dbt_lineagex.analyze.scripts.relations import Relation
 from dbt_lineagex.analyze.scripts.resolve import Filling, Resolver
-from dbt_lineagex.model.resolution import Resolution
+from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.sql.script.actions import Declared
 
 
 @dataclass

@@ -8,7 +8,12 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from dbt_lineagex.analyze.scripts.actions import (
+from dbt_lineagex.analyze.scripts.namespace import Key, Namespace
+from dbt_lineagex.analyze.scripts.relations import Relation, Session, Site
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.project import Name, Project, Script
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.script.actions import (
     Action,
     Alter,
     Create,
@@ -21,12 +26,7 @@ from dbt_lineagex.analyze.scripts.actions import (
     Use,
     Write,
 )
-from dbt_lineagex.analyze.scripts.namespace import Key, Namespace
-from dbt_lineagex.analyze.scripts.relations import Relation, Session, Site
-from dbt_lineagex.analyze.scripts.split import Piece
-from dbt_lineagex.dialects.traits import Traits
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.project import Name, Project, Script
+from dbt_lineagex.sql.script.split import Piece
 
 
 class ReadScript(NamedTuple):

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import unquote
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.database.engines import DUCKDB, SQLITE, Engine
 from dbt_lineagex.inputs.database.url import Url
-from dbt_lineagex.model.errors import InputError
 
 
 class Query(Protocol):

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from dbt_lineagex.dialects.traits import Traits, traits_of
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.database.connect import Query, connect
 from dbt_lineagex.inputs.database.engines import SQLITE, Engine
 from dbt_lineagex.inputs.database.url import Url
 from dbt_lineagex.inputs.sql import name_parts, stored_parts
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.project import Name, Script, StoredColumn, StoredTable
+from dbt_lineagex.sql.dialects.traits import Traits, traits_of
 
 CONNECT_SECONDS = 5
 READ_FACTOR = 12

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from dbt_lineagex.data.lineage import Exposure, Function, Test
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.documentation import path_of, tags_of
 from dbt_lineagex.inputs.dbt.names import unquote
-from dbt_lineagex.model.lineage import Exposure, Function, Test
 
 ColumnsOf = Callable[[str], Iterable[str]]
 

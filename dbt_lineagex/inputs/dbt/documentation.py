@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from dbt_lineagex.dialects.traits import Traits
+from dbt_lineagex.data.lineage import About
+from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.inputs.dbt.artefacts import Column, Node, Resource
 from dbt_lineagex.inputs.dbt.names import unquote
 from dbt_lineagex.inputs.dbt.values import as_json, storage_settings
-from dbt_lineagex.model.lineage import About
-from dbt_lineagex.model.project import DocumentedColumn
+from dbt_lineagex.sql.dialects.traits import Traits
 
 
 def tags_of(thing: Resource | Column) -> tuple[str, ...]:

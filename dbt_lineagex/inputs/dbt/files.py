@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, Manifest, Metadata, Part, RunResults
 from dbt_lineagex.inputs.text import as_utf8, read_bytes
-from dbt_lineagex.model.errors import InputError
 
 _Artefact = TypeVar("_Artefact", Manifest, Catalog, RunResults)
 

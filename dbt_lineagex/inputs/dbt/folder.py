@@ -11,12 +11,12 @@ from typing import Any
 
 import msgspec
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, project_id
 from dbt_lineagex.inputs.dbt.files import read_manifest, read_run_results
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings
 from dbt_lineagex.inputs.text import decode, read_bytes
-from dbt_lineagex.model.errors import InputError
 
 BUILDING_COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry")
 

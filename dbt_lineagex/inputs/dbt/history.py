@@ -7,7 +7,6 @@ from dataclasses import replace as replace_field
 
 from msgspec.structs import replace
 
-from dbt_lineagex.dialects.secrets import mask
 from dbt_lineagex.inputs.dbt.artefacts import Node
 from dbt_lineagex.inputs.dbt.compiled_files import compiled_file, last_edit
 from dbt_lineagex.inputs.dbt.ingredients import Ingredients, variable_digests
@@ -15,6 +14,7 @@ from dbt_lineagex.inputs.dbt.project import Outline
 from dbt_lineagex.inputs.dbt.run import Run, names, rename
 from dbt_lineagex.inputs.dbt.state import Compiled, State
 from dbt_lineagex.inputs.dbt.values import as_text, digest
+from dbt_lineagex.sql.secrets import mask
 
 
 def with_own_names(run: Run, state: State) -> Run:

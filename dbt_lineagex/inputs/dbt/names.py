@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from dbt_lineagex.dialects.traits import Traits
+from dbt_lineagex.data.project import Name
 from dbt_lineagex.inputs.dbt.artefacts import Node
-from dbt_lineagex.model.project import Name
+from dbt_lineagex.sql.dialects.traits import Traits
 
 _IDENTIFIER = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]|[^\s."`\'\[\](),;]+'
 _PART = re.compile(_IDENTIFIER)

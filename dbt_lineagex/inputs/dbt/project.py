@@ -9,16 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from dbt_lineagex.dialects.traits import Traits, find_traits, traits_of
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Freshness, NodeKind
+from dbt_lineagex.data.project import Declaration, Name, Project, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.dependants import exposures_of, functions_of, tests_of
 from dbt_lineagex.inputs.dbt.documentation import about, documented_columns, selectors
 from dbt_lineagex.inputs.dbt.names import Namer, file_of
 from dbt_lineagex.inputs.dbt.seeds import file_checksum, seed_header
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.errors import InputError
-from dbt_lineagex.model.lineage import Freshness, NodeKind
-from dbt_lineagex.model.project import Declaration, Name, Project, StoredTable
+from dbt_lineagex.sql.dialects.traits import Traits, find_traits, traits_of
 
 # dbt-oracle has its own, as Oracle's names can't start with an underscore.
 _CTE_NAMES = ("__dbt__cte__{}", "dbt__cte__{}__")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.project import Name, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import Catalog
 from dbt_lineagex.inputs.dbt.project import Outline
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.tables import tables_in
-from dbt_lineagex.model.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.model.project import Name, StoredTable
 
 
 class Answer(NamedTuple):

@@ -9,9 +9,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from dbt_lineagex.dialects.traits import Traits
 from dbt_lineagex.inputs.dbt.artefacts import Node
 from dbt_lineagex.inputs.text import decode
+from dbt_lineagex.sql.dialects.traits import Traits
 
 _HEADER_BYTES = 1 << 18
 

@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 import msgspec
 
+from dbt_lineagex.data.base import DAMAGED, Data
+from dbt_lineagex.data.files import replace_files
+from dbt_lineagex.data.project import StoredTable
 from dbt_lineagex.inputs.dbt.compiled_files import modified
 from dbt_lineagex.inputs.dbt.values import digest
-from dbt_lineagex.model.data import DAMAGED, Data
-from dbt_lineagex.model.files import replace_files
-from dbt_lineagex.model.project import StoredTable
 
 STATE_VERSION = 1
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from dbt_lineagex.dialects.traits import Traits
+from dbt_lineagex.data.project import Name, StoredColumn, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, CatalogEntry
-from dbt_lineagex.model.project import Name, StoredColumn, StoredTable
+from dbt_lineagex.sql.dialects.traits import Traits
 
 
 def stored_table(entry: CatalogEntry, name: Name, traits: Traits) -> StoredTable:

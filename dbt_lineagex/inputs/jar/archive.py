@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.jar.class_file import ClassFile, Malformed, read_class
-from dbt_lineagex.model.errors import InputError
 
 _MEGABYTE = 1024 * 1024
 MAX_JAR_BYTES = 512 * _MEGABYTE

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.inputs.jar import class_file
 from dbt_lineagex.inputs.jar.archive import ClassPath, damaged
 from dbt_lineagex.inputs.jar.class_file import Annotation, ClassFile, Malformed, Member
 from dbt_lineagex.inputs.jar.java_types import OBJECT, Bindings, JavaType, read_method, read_parent
-from dbt_lineagex.model.lineage import Function
 
 _KINDS = {
     f"org.apache.flink.table.functions.{name}Function": kind

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any, cast
 from msgspec import structs
 from sqlglot import exp
 
-from dbt_lineagex.resolve import functions
-from dbt_lineagex.resolve.expressions.labels import keys_label
-from dbt_lineagex.resolve.quoting import printed
-from dbt_lineagex.resolve.terms import Term, apply
-from dbt_lineagex.resolve.types import Type, type_from_schema, type_from_tree
-from dbt_lineagex.resolve.values import (
+from dbt_lineagex.resolve.core.quoting import printed
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.types import Type, type_from_schema, type_from_tree
+from dbt_lineagex.resolve.core.values import (
     Kind,
     Path,
     computed,
     through,
 )
+from dbt_lineagex.resolve.expressions import functions
+from dbt_lineagex.resolve.expressions.labels import keys_label
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader

@@ -8,8 +8,25 @@ from typing import Any
 
 from sqlglot import exp
 
-from dbt_lineagex.model.lineage import ClauseKind
-from dbt_lineagex.resolve import functions
+from dbt_lineagex.data.lineage import ClauseKind
+from dbt_lineagex.resolve.core.lookup import row_value
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.rows import RowClause
+from dbt_lineagex.resolve.core.scope import Scope
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.values import (
+    Formula,
+    Kind,
+    Path,
+    Role,
+    Use,
+    Value,
+    computed,
+    derive,
+    unknown_value,
+)
+from dbt_lineagex.resolve.expressions import functions
 from dbt_lineagex.resolve.expressions.calls import (
     read_call,
     read_choice,
@@ -29,24 +46,7 @@ from dbt_lineagex.resolve.expressions.references import (
     read_positional,
 )
 from dbt_lineagex.resolve.expressions.subqueries import read_exists, read_in, read_subquery
-from dbt_lineagex.resolve.lookup import row_value
-from dbt_lineagex.resolve.quoting import Place, printed
-from dbt_lineagex.resolve.relations import Field, Relation
-from dbt_lineagex.resolve.rows import RowClause
-from dbt_lineagex.resolve.scope import Scope
-from dbt_lineagex.resolve.stars import columns_matching, star_relation
-from dbt_lineagex.resolve.terms import Term, apply
-from dbt_lineagex.resolve.values import (
-    Formula,
-    Kind,
-    Path,
-    Role,
-    Use,
-    Value,
-    computed,
-    derive,
-    unknown_value,
-)
+from dbt_lineagex.resolve.select.stars import columns_matching, star_relation
 
 
 class Reader:

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve import functions
-from dbt_lineagex.resolve.expressions.calls import read_call
-from dbt_lineagex.resolve.expressions.labels import chain_label, keys_label, path_label
-from dbt_lineagex.resolve.lookup import find, look_up, spelled_name
-from dbt_lineagex.resolve.quoting import printed
-from dbt_lineagex.resolve.relations import guess_among
-from dbt_lineagex.resolve.terms import Term, apply
-from dbt_lineagex.resolve.values import (
+from dbt_lineagex.resolve.core.lookup import find, look_up, spelled_name
+from dbt_lineagex.resolve.core.quoting import printed
+from dbt_lineagex.resolve.core.relations import guess_among
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.values import (
     Kind,
     Path,
     computed,
     through,
     unknown_value,
 )
+from dbt_lineagex.resolve.expressions import functions
+from dbt_lineagex.resolve.expressions.calls import read_call
+from dbt_lineagex.resolve.expressions.labels import chain_label, keys_label, path_label
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader

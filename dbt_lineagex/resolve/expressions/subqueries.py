@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.expressions.calls import read_call
-from dbt_lineagex.resolve.lookup import find
-from dbt_lineagex.resolve.terms import Term, apply, shorten
-from dbt_lineagex.resolve.types import Type
-from dbt_lineagex.resolve.values import (
+from dbt_lineagex.resolve.core.lookup import find
+from dbt_lineagex.resolve.core.terms import Term, apply, shorten
+from dbt_lineagex.resolve.core.types import Type
+from dbt_lineagex.resolve.core.values import (
     Kind,
     Path,
     Value,
     computed,
 )
+from dbt_lineagex.resolve.expressions.calls import read_call
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader

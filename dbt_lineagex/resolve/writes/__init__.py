@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.relations import Relation
-from dbt_lineagex.resolve.scope import Scope
+from dbt_lineagex.resolve.core.relations import Relation
+from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.writes.inserts import insert, insert_into_several
 from dbt_lineagex.resolve.writes.merges import merge
 from dbt_lineagex.resolve.writes.updates import delete, update

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.aliases import renamed
+from dbt_lineagex.resolve.core.relations import Field
+from dbt_lineagex.resolve.core.scope import Scope
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.values import Kind, Value, with_rows
 from dbt_lineagex.resolve.expressions import Reader
-from dbt_lineagex.resolve.relations import Field
-from dbt_lineagex.resolve.scope import Scope
-from dbt_lineagex.resolve.terms import Term, apply
-from dbt_lineagex.resolve.values import Kind, Value, with_rows
+from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.writes.targets import Target, listed_column, named_column
 
 

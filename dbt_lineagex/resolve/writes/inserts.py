@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve import clauses
-from dbt_lineagex.resolve.aliases import aliased, column_list
+from dbt_lineagex.resolve.core.lookup import spelled_name
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
+from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
+from dbt_lineagex.resolve.core.terms import Term
+from dbt_lineagex.resolve.core.values import Value
 from dbt_lineagex.resolve.expressions import item_value
-from dbt_lineagex.resolve.lookup import spelled_name
-from dbt_lineagex.resolve.relations import Field, Relation, Rest
-from dbt_lineagex.resolve.scope import NO_SOURCES, Scope, Source, Sources
-from dbt_lineagex.resolve.sources import from_clause
-from dbt_lineagex.resolve.terms import Term
-from dbt_lineagex.resolve.values import Value
+from dbt_lineagex.resolve.from_items.aliases import aliased, column_list
+from dbt_lineagex.resolve.from_items.sources import from_clause
+from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.writes.assignments import all_assigned, assigned, cell
 from dbt_lineagex.resolve.writes.targets import (
     Target,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from sqlglot import exp
 
+from dbt_lineagex.resolve.core.quoting import Place, anchor
+from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
+from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Sources
 from dbt_lineagex.resolve.expressions import Reader, conjuncts, item_value
-from dbt_lineagex.resolve.joins import join
-from dbt_lineagex.resolve.quoting import Place, anchor
-from dbt_lineagex.resolve.relations import Field, Relation, guess_among
-from dbt_lineagex.resolve.scope import NO_SOURCES, Scope, Sources
-from dbt_lineagex.resolve.sources import from_item
-from dbt_lineagex.resolve.stars import star_relation
+from dbt_lineagex.resolve.from_items.joins import join
+from dbt_lineagex.resolve.from_items.sources import from_item
+from dbt_lineagex.resolve.select.stars import star_relation
 from dbt_lineagex.resolve.writes.assignments import all_assigned, is_default
 from dbt_lineagex.resolve.writes.inserts import one_row
 from dbt_lineagex.resolve.writes.targets import (

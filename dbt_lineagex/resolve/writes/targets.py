@@ -7,18 +7,18 @@ from collections.abc import Container, Sequence
 from msgspec import Struct, structs
 from sqlglot import exp
 
-from dbt_lineagex.model.resolution import Table
-from dbt_lineagex.resolve.aliases import alias_of, column_list, renamed
+from dbt_lineagex.data.resolution import Table
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
+from dbt_lineagex.resolve.core.rows import Rows
+from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
+from dbt_lineagex.resolve.core.terms import Term
+from dbt_lineagex.resolve.core.values import unknown_value
 from dbt_lineagex.resolve.expressions import Reader, item_value
-from dbt_lineagex.resolve.quoting import Place
-from dbt_lineagex.resolve.relations import Field, Relation, guess_among
-from dbt_lineagex.resolve.rows import Rows
-from dbt_lineagex.resolve.scope import NO_SOURCES, Scope, Source, Sources
-from dbt_lineagex.resolve.select_list import SelectList
-from dbt_lineagex.resolve.sources import beside, from_item, table_name
-from dbt_lineagex.resolve.stars import star_relation
-from dbt_lineagex.resolve.terms import Term
-from dbt_lineagex.resolve.values import unknown_value
+from dbt_lineagex.resolve.from_items.aliases import alias_of, column_list, renamed
+from dbt_lineagex.resolve.from_items.sources import beside, from_item, table_name
+from dbt_lineagex.resolve.select.select_list import SelectList
+from dbt_lineagex.resolve.select.stars import star_relation
 
 
 class Target(Struct, frozen=True):

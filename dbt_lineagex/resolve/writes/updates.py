@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve import clauses
-from dbt_lineagex.resolve.relations import Relation
-from dbt_lineagex.resolve.scope import Scope, Sources
+from dbt_lineagex.resolve.core.relations import Relation
+from dbt_lineagex.resolve.core.scope import Scope, Sources
+from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.writes.assignments import all_assigned
 from dbt_lineagex.resolve.writes.targets import (
     Target,

@@ -1,0 +1,243 @@
+"""Answers to questions about a lineage. `--format json` prints them as they are.
+
+Each is flat: a graph is a list whose entries refer to each other, so no chain is too long for JSON.
+"""
+
+from typing import Literal
+
+from dbt_lineagex.data.base import Whole
+from dbt_lineagex.data.lineage import Certainty, ClauseKind, EdgeKind, NodeKind
+
+Effect = Literal["value", "rows", "order", "named", "possible"]
+"""How a change arrives.
+
+- `value`: a column is computed from something that changed.
+- `rows`: which rows exist may change, and with them any value.
+- `order`: only the order of the rows may change.
+- `named`: the SQL names the column but uses it for nothing, so only dropping or renaming it matters.
+- `possible`: the way here passes through something unknown.
+"""
+
+Way = Literal["copy", "derived", "hashed", "aggregated"]
+
+
+def full_name(node: str, column: str) -> str:
+    """`schema.table.column`, with a column that has dots of its own in quotes. Without one, the node."""
+    if "." in column:
+        return f'{node}."{column}"'
+    return f"{node}.{column}" if column else node
+
+
+class ColumnName(Whole, frozen=True, order=True):
+    node: str
+    column: str
+
+    def __str__(self) -> str:
+        return full_name(self.node, self.column)
+
+
+class Gap(Whole, frozen=True):
+    """Why an answer may be incomplete. `node` is empty if the cause belongs to none."""
+
+    node: str
+    code: str
+    message: str
+
+
+class TraceInput(Whole, frozen=True):
+    step: int
+    """A position in the trace's `steps`."""
+    kind: EdgeKind
+    functions: tuple[str, ...] = ()
+
+
+class TraceStep(Whole, frozen=True):
+    """A column of a node, or an expression inside the node's SQL."""
+
+    node: str
+    name: str
+    is_column: bool
+    formula: str = ""
+    """As its author wrote it. Empty for a source, and for a plain copy under the same name."""
+    branches: bool = False
+    """Its inputs are alternatives: the sides of a UNION, or several writes."""
+    block: str = ""
+    """The CTE or subquery that holds the formula."""
+    line: int = 0
+    """Within the node's compiled SQL."""
+    status: str = ""
+    """Of a column: `traced`, `constant`, `root` or `unknown`."""
+    reason: str = ""
+    """A diagnostic code, if the column is unknown or only guessed."""
+    inputs: tuple[TraceInput, ...] = ()
+
+
+class TraceClause(Whole, frozen=True):
+    node: str
+    kind: ClauseKind
+    text: str
+    block: str = ""
+    line: int = 0
+    sources: tuple[ColumnName, ...] = ()
+
+
+class Trace(Whole, frozen=True):
+    node: str
+    column: str
+    steps: tuple[TraceStep, ...]
+    """The traced column comes first. A step that several others use is listed once."""
+    sources: tuple[ColumnName, ...]
+    """The columns of sources, seeds and base tables that its values come from."""
+    clauses: tuple[TraceClause, ...]
+    """What decides its rows, in its own node and in all that is upstream, nearest first."""
+    row_columns: tuple[ColumnName, ...]
+    """Every column whose values can change which rows it has."""
+    may_be_incomplete: bool = False
+    gaps: tuple[Gap, ...] = ()
+
+
+class Reached(Whole, frozen=True):
+    """A column that a change reaches, or a node if `column` is empty."""
+
+    node: str
+    column: str
+    effect: Effect
+    distance: int
+    """The fewest hops from the change that have this effect."""
+    reason: str
+    via: ColumnName
+    """The last hop's start: a column, or a whole node."""
+
+
+class ReachedConsumer(Whole, frozen=True):
+    """A test or an exposure that a change reaches."""
+
+    id: str
+    name: str
+    type: str
+    effect: Effect
+    distance: int
+    reason: str
+    via: ColumnName
+
+
+class ImpactTotals(Whole, frozen=True):
+    nodes: int
+    columns: int
+    value_changes: int
+    """The columns with that effect."""
+    row_changes: int
+    """The nodes with that effect."""
+    tests: int
+    exposures: int
+
+
+class Impact(Whole, frozen=True):
+    changed: tuple[ColumnName, ...]
+    totals: ImpactTotals
+    nodes: tuple[Reached, ...]
+    """Each with its widest effect: rows before values. All lists are sorted by distance."""
+    columns: tuple[Reached, ...]
+    """Those whose values change, and all the others of a node whose rows do or may."""
+    tests: tuple[ReachedConsumer, ...]
+    exposures: tuple[ReachedConsumer, ...]
+    selector: str
+    """What `dbt build -s` takes for the changed and the reached models."""
+    may_be_incomplete: bool = False
+    gaps: tuple[Gap, ...] = ()
+
+
+class Finding(Whole, frozen=True):
+    node: str
+    code: str
+    message: str
+    path: str = ""
+    line: int = 0
+    column: int = 0
+
+
+class Check(Whole, frozen=True):
+    errors: tuple[Finding, ...]
+    """What will not build."""
+    warnings: tuple[Finding, ...]
+    unchecked: tuple[Finding, ...]
+    """What could not be checked, and why."""
+    nodes_checked: int
+
+
+class TagSource(Whole, frozen=True):
+    """A tagged column whose values arrive somewhere, by the most exposed of its paths there."""
+
+    node: str
+    column: str
+    way: Way
+    distance: int
+
+
+class TagPlace(Whole, frozen=True):
+    """A column that tagged values end up in."""
+
+    node: str
+    column: str
+    way: Way
+    """The most exposed way in which any of them arrives."""
+    readable: bool
+    """The values may be read from it: `lower()` and `max()` keep them, `md5()` and `count()` don't."""
+    has_tag: bool
+    sources: tuple[TagSource, ...]
+    """The nearest tagged columns upstream, the most exposed first."""
+
+
+class TagUse(Whole, frozen=True):
+    """Tagged values that decide a node's rows without ending up in it."""
+
+    node: str
+    kinds: tuple[EdgeKind, ...]
+    via: ColumnName
+
+
+class Tagged(Whole, frozen=True):
+    tag: str
+    columns: tuple[ColumnName, ...]
+    """Those that have the tag."""
+    places: tuple[TagPlace, ...]
+    row_uses: tuple[TagUse, ...]
+    may_be_incomplete: bool = False
+    gaps: tuple[Gap, ...] = ()
+
+
+class UnusedColumns(Whole, frozen=True):
+    node: str
+    kind: NodeKind
+    columns: tuple[str, ...]
+    of: int
+    """How many columns the node has."""
+
+
+class Unused(Whole, frozen=True):
+    unused: tuple[UnusedColumns, ...]
+    final: tuple[UnusedColumns, ...]
+    """In nodes that nothing in the project reads. Someone outside it may."""
+    may_be_incomplete: bool = False
+    gaps: tuple[Gap, ...] = ()
+
+
+class EdgeRow(Whole, frozen=True):
+    """One edge, for a spreadsheet. `target_column` is empty for an edge to the target's rows."""
+
+    source_node: str
+    source_column: str
+    target_node: str
+    target_column: str
+    kind: EdgeKind
+    direct: bool
+    certainty: Certainty
+    formula: str
+    """A direct edge's expression with its CTEs written out; otherwise the clause."""
+
+
+class CountedEdgeRow(EdgeRow, frozen=True):
+    downstream_columns: int
+    """How many columns the source column's values reach, at any distance."""
+    downstream_nodes: int
+    """How many nodes read the source node, at any distance."""

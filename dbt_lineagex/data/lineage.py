@@ -1,0 +1,276 @@
+"""The result: what lineage.json holds. Lines count from 1 within a node's `sql`; 0 is "no line"."""
+
+from typing import Any, Literal
+
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.diagnostics import Diagnostic
+
+FORMAT_VERSION = 1
+
+DirectKind = Literal["identity", "transformation", "aggregation", "conditional", "window"]
+ReferencedKind = Literal["filter", "join", "group_by", "sort"]
+EdgeKind = Literal[DirectKind, ReferencedKind]
+Certainty = Literal["certain", "guessed", "ambiguous"]
+Status = Literal["traced", "constant", "root", "unknown"]
+Presence = Literal["both", "sql", "table", "documented", "guessed"]
+NodeKind = Literal["model", "source", "seed", "snapshot", "table", "view", "query", "external"]
+Freshness = Literal["current", "stale", "uncompiled"]
+ClauseKind = Literal[
+    "where",
+    "join",
+    "group_by",
+    "having",
+    "qualify",
+    "distinct",
+    "order_by",
+    "limit",
+    "sample",
+    "set_operation",
+    "table_function",
+    "as_of",
+    "connect_by",
+    "pivot",
+    "match_recognize",
+    "write",
+]
+
+
+class Edge(Data, frozen=True):
+    """One hop upstream, to a column of the node with this id.
+
+    A direct source has one edge; a referenced source has one per kind.
+    """
+
+    node: str
+    column: str
+    kind: EdgeKind
+    paths: tuple[str, ...] = ()
+    """The struct or JSON paths read inside the source column."""
+    certainty: Certainty = "certain"
+
+
+class Input(Data, frozen=True):
+    """What a step reads: an earlier step of the same node, or else a column upstream."""
+
+    step: int = -1
+    node: str = ""
+    column: str = ""
+    kind: DirectKind = "identity"
+    functions: tuple[str, ...] = ()
+    """The functions around it within the step, outermost first, as spelled but in lower case."""
+    spelling: str = ""
+    """How the step's text names it (`b.x`), where the name of the step that it is wouldn't tell."""
+
+
+class Step(Data, frozen=True):
+    """One expression as its author wrote it. Steps are shared, so a formula never grows exponentially."""
+
+    name: str
+    text: str = ""
+    block: str = ""
+    """The CTE or subquery that holds it; empty for the outermost query."""
+    line: int = 0
+    end_line: int = 0
+    inputs: tuple[Input, ...] = ()
+    role: Literal["expression", "combination", "table_function"] = "expression"
+    """A combination has no formula of its own: its inputs are the branches of a UNION or of writes."""
+    calls: tuple[str, ...] = ()
+    """Functions that the parser doesn't know as built-ins, in lower case, qualified as written."""
+
+
+class Clause(Data, frozen=True):
+    """Something that decides which rows exist, or their order."""
+
+    kind: ClauseKind
+    text: str = ""
+    block: str = ""
+    line: int = 0
+    end_line: int = 0
+    variant: str = ""
+    """A join's type (`left`), or a set operation's (`union all`)."""
+    sources: tuple[Edge, ...] = ()
+    fingerprint: str = ""
+    """Equal for clauses that say the same, wherever they stand."""
+    local: bool = False
+    """It is in a subquery of some columns' expressions, and decides their values, not the node's rows."""
+    calls: tuple[str, ...] = ()
+
+
+class Read(Data, frozen=True, array_like=True):
+    """An upstream column that the SQL names, where it first does."""
+
+    node: str
+    column: str
+    line: int
+    offset: int
+    """The position within the line, from 1."""
+
+
+class Column(Data, frozen=True):
+    name: str
+    status: Status
+    direct: tuple[Edge, ...] = ()
+    referenced: tuple[Edge, ...] = ()
+    """Only its own, from subqueries in its expression. The node's apply as well."""
+    reason: str = ""
+    """Why it is unknown: a diagnostic code."""
+    step: int = -1
+    """Its last step. None (-1) with a direct source means that a star copies it."""
+    clauses: tuple[int, ...] = ()
+    """The local clauses that apply to it."""
+    formula: str = ""
+    """A fingerprint of its expression, whatever the aliases, layout and CTE boundaries."""
+    context: str = ""
+    """A fingerprint that adds where the expression is evaluated; empty where that can't matter.
+
+    It covers the rows that an aggregate or window sees, and the side of an outer join that a
+    null-absorbing expression is on. Two columns mean the same if `formula`, `context` and their
+    nodes' `rows` are all equal.
+    """
+    presence: Presence = "both"
+    """`sql` or `table` where the other list is known and lacks it, `documented` where only YAML or a
+    seed's header says so, `guessed` where only its readers do."""
+    type: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    meta: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+    computed_from: tuple[str, ...] = ()
+    """For a generated column, the columns of its own table that it is made from."""
+
+
+class Statement(Data, frozen=True):
+    """Where a stretch of a node's `sql`, from `sql_line` on, stands in the author's files."""
+
+    path: str
+    line: int
+    sql_line: int
+    column: int = 1
+
+
+class About(Data, frozen=True):
+    """What the project says of a relation, beside its SQL."""
+
+    dbt_ids: tuple[str, ...] = ()
+    """The builder's id comes first."""
+    package: str = ""
+    path: str = ""
+    materialization: str = ""
+    """dbt's word for it; for plain SQL `table`, `view` or `materialized_view`."""
+    version: str = ""
+    selector: str = ""
+    """What `dbt build -s` takes to select just this node."""
+    checksum: str = ""
+    """Of the author's file: a seed's data, or a model's code before it is compiled."""
+    settings: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """The configuration that decides what is stored, such as `unique_key`. A hook is only its hash."""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    meta: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+
+
+class Node(Data, frozen=True):
+    """A relation."""
+
+    id: str
+    """`schema.table`, with the database in front only where that would collide."""
+    kind: NodeKind
+    database: str
+    schema: str
+    name: str
+    about: About = About()
+    freshness: Freshness = "current"
+    columns: tuple[Column, ...] = ()
+    complete: bool = True
+    """False if it may have more columns than are listed."""
+    tables: tuple[str, ...] = ()
+    """The nodes that its SQL reads, itself included; without usable SQL, its declared parents."""
+    also_depends_on: tuple[str, ...] = ()
+    """Declared parents that the SQL doesn't name."""
+    referenced: tuple[Edge, ...] = ()
+    sql: str = ""
+    sql_hash: str = ""
+    """Of the SQL's text. It stays when the text is left out."""
+    resolved: bool = True
+    """False if it is built by something that could not be read, so only `tables` is known."""
+    statements: tuple[Statement, ...] = ()
+    """For plain SQL only."""
+    steps: tuple[Step, ...] = ()
+    clauses: tuple[Clause, ...] = ()
+    rows: str = ""
+    """A fingerprint of how its rows come about, whatever the aliases, layout and CTE boundaries."""
+    reads: tuple[Read, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+class Test(Data, frozen=True):
+    """A dbt test. `node` and `columns` say what it is attached to, `nodes` all that it depends on."""
+
+    __test__ = False
+
+    id: str
+    name: str
+    type: str = ""
+    """The generic test's name, such as `not_null`; empty for a singular test."""
+    path: str = ""
+    node: str = ""
+    nodes: tuple[str, ...] = ()
+    columns: tuple[tuple[str, str], ...] = ()
+    """The (node, column) pairs that it is known to read. With none, it may read any."""
+
+
+class Exposure(Data, frozen=True):
+    id: str
+    name: str
+    type: str = ""
+    label: str = ""
+    description: str = ""
+    url: str = ""
+    owner: str = ""
+    package: str = ""
+    path: str = ""
+    tags: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+
+
+class Use(Data, frozen=True):
+    """A node that calls a function: in these columns' formulas, and in these kinds of clause."""
+
+    node: str
+    columns: tuple[str, ...] = ()
+    clauses: tuple[ClauseKind, ...] = ()
+    path: str = ""
+
+
+class Function(Data, frozen=True):
+    """A user-defined function."""
+
+    name: str
+    declared: bool = True
+    """False if it is only called, and is no built-in of the dialect."""
+    kind: str = ""
+    """`scalar`, `table`, `aggregate` or `table_aggregate`, where known."""
+    language: str = ""
+    implementation: str = ""
+    """The class behind it."""
+    jar: str = ""
+    signatures: tuple[str, ...] = ()
+    result_columns: tuple[str, ...] = ()
+    path: str = ""
+    line: int = 0
+    uses: tuple[Use, ...] = ()
+
+
+class Lineage(Data, frozen=True):
+    """Every node, sorted by id. Each edge ends at a listed column of a listed node."""
+
+    format_version: int
+    generator: str
+    dialect: str
+    project: str = ""
+    sql_included: bool = True
+    nodes: tuple[Node, ...] = ()
+    tests: tuple[Test, ...] = ()
+    exposures: tuple[Exposure, ...] = ()
+    functions: tuple[Function, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    """Those that belong to no node."""

@@ -1,0 +1,99 @@
+"""The input: relations as a project declares them, with nothing resolved yet."""
+
+from typing import Any
+
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import About, Exposure, Freshness, Function, NodeKind, Test
+
+
+class Name(Data, frozen=True, array_like=True):
+    """A relation's name as the warehouse stores it: unquoted, its case already folded. "" is no part."""
+
+    database: str
+    schema: str
+    table: str
+
+
+class StoredColumn(Data, frozen=True, array_like=True):
+    name: str
+    type: str = ""
+    generated: bool = False
+    """It takes no position in an INSERT."""
+
+
+class StoredTable(Data, frozen=True):
+    """A catalog's entry, with the columns in the table's order."""
+
+    name: Name
+    columns: tuple[StoredColumn, ...]
+    is_view: bool = False
+
+
+class DocumentedColumn(Data, frozen=True):
+    """A column as YAML describes it. Unless `quoted`, its name is folded like any bare identifier."""
+
+    name: str
+    quoted: bool = False
+    type: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    meta: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
+    path: str = ""
+    """The YAML file."""
+
+
+class Declaration(Data, frozen=True):
+    """One dbt node. Several may name the same relation, and then become one node."""
+
+    key: str
+    """Its dbt id, by which other declarations, tests and exposures refer to it."""
+    kind: NodeKind
+    name: Name
+    about: About = About()
+    sql: str | None = None
+    """The compiled query, its secrets masked. None for sources, seeds, and Python or uncompiled models."""
+    template: str = ""
+    """The author's file, to turn lines of `sql` into lines of it."""
+    language: str = "sql"
+    freshness: Freshness = "current"
+    depends_on: tuple[str, ...] = ()
+    inlined: tuple[tuple[str, str], ...] = ()
+    """(CTE name, key) for each ephemeral model that dbt has pasted into `sql`."""
+    documented: tuple[DocumentedColumn, ...] = ()
+    header: tuple[str, ...] | None = None
+    """A seed's columns, from its file, as the warehouse would store them."""
+    file: str = ""
+    """The file that SQL reads in a source's place, as with dbt-duckdb's `external_location`."""
+
+
+class Script(Data, frozen=True):
+    """A file of plain SQL, or a view's definition from a database."""
+
+    path: str
+    text: str
+    name: str = ""
+    """What a bare SELECT in it is called."""
+    view: Name | None = None
+    """The view that a database gave it for. The text is then a CREATE VIEW, or only the query."""
+
+
+class Project(Data, frozen=True):
+    """Either `declarations` (dbt) or `scripts` (plain SQL), and what is known of the warehouse."""
+
+    dialect: str
+    name: str = ""
+    database: str = ""
+    """Where a name without a database is."""
+    target_schema: str = ""
+    search_path: tuple[str, ...] = ()
+    declarations: tuple[Declaration, ...] = ()
+    scripts: tuple[Script, ...] = ()
+    catalog: tuple[StoredTable, ...] = ()
+    """Entries that nothing declares or reads don't become nodes."""
+    tests: tuple[Test, ...] = ()
+    """With declaration keys where a lineage has node ids, and column names as YAML has them."""
+    exposures: tuple[Exposure, ...] = ()
+    """Likewise with declaration keys."""
+    functions: tuple[Function, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()

@@ -1,0 +1,53 @@
+"""What the resolver is told about a relation, and what it answers for one statement."""
+
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import Clause, Column, Edge, Read, Step
+
+
+class TableColumn(Data, frozen=True, array_like=True):
+    name: str
+    type: str = ""
+    identity: str = ""
+    """What fingerprints call it, if not its name: a diff passes a renamed column's old name."""
+    generated: bool = False
+    """It takes no position in an INSERT."""
+
+
+class Table(Data, frozen=True):
+    """A relation as its readers see it. This is all of it that a reader's result depends on."""
+
+    id: str
+    columns: tuple[TableColumn, ...] = ()
+    complete: bool = True
+    """If not, a name that it doesn't list may still be its column."""
+    identity: str = ""
+    """What fingerprints call it, if not its id: a dbt id is the same in every environment."""
+    missing: bool = False
+    """Nothing defines it, and the engine has no tables but those that its scripts define."""
+
+
+class Remainder(Data, frozen=True):
+    """The unlisted columns of an incomplete relation, which a star passes on by name."""
+
+    node: str
+    excluded: tuple[str, ...] = ()
+    rival: bool = False
+    """The star covers other incomplete relations beside it, so a name may belong to any of them."""
+
+
+class Resolution(Data, frozen=True):
+    """One statement's lineage. It can be stored and reloaded by itself."""
+
+    columns: tuple[Column, ...] = ()
+    complete: bool = True
+    remainders: tuple[Remainder, ...] = ()
+    tables: tuple[str, ...] = ()
+    referenced: tuple[Edge, ...] = ()
+    steps: tuple[Step, ...] = ()
+    clauses: tuple[Clause, ...] = ()
+    rows: str = ""
+    reads: tuple[Read, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    failure: str = ""
+    """The diagnostic code that says why nothing else is known."""

@@ -1,0 +1,1 @@
+"""What every rule works with: scopes, relations, values and their meaning."""

@@ -1,0 +1,328 @@
+"""Find what a column reference means: `a`, `t.a`, `s.t.a`, `a.field`, or a whole row `t`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct, structs
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
+from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.types import Type
+from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive, unknown_value
+from dbt_lineagex.sql.variables import VARIABLE
+
+_ORDINARY_WORDS = frozenset(("level", "user", "uid", "oid", "pi", "dummy"))
+"""Pseudo-columns that are also common names of real columns, and are never qualified."""
+_SEQUENCE_WORDS = ("nextval", "currval")
+
+
+class Found(Struct, frozen=True):
+    value: Value
+    name: str
+    path: Sequence[str] = ()
+    """The parts that go on into the value's fields."""
+    row: Relation | None = None
+    """The relation, if the reference is to its whole row."""
+
+
+class _Reference(Struct, frozen=True):
+    parts: Sequence[exp.Expr]
+    names: Sequence[str]
+    keys: Sequence[str]
+
+
+def look_up(parts: Sequence[exp.Expr], scope: Scope) -> Found:
+    """Never fails: a name that isn't there is reported, and gives an unknown value."""
+    found = find(parts, scope) or _missing(parts, scope)
+    if found.row is None:
+        scope.walk.note_read(found.value, parts[0])
+    return found
+
+
+def find(parts: Sequence[exp.Expr], scope: Scope, *, guess: bool = True) -> Found | None:
+    walk = scope.walk
+    names = [walk.name(part) for part in parts]
+    keys = names if walk.traits.exact_columns else [name.lower() for name in names]
+    reference = _Reference(parts, names, keys)
+    rules = (
+        (_listed, _whole_row, _variable, _pseudo_column, _nested_parts, _unlisted)
+        if guess
+        else (_listed, _whole_row)
+    )
+    for rule in rules:
+        owner: Scope | None = scope
+        while owner:
+            if found := rule(reference, owner):
+                return found if owner is scope else _correlated(found, _outer_mark(scope, owner))
+            if rule is _listed and guess and _may_hide(reference, owner):
+                break
+            owner = owner.parent
+    return None
+
+
+def relation_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
+    """The FROM item that a qualifier means, in this query or one around it."""
+    keys = [scope.walk.key(part) for part in parts]
+    for owner in _outwards(scope):
+        if relation := owner.sources.relation_named(keys):
+            mark = _outer_mark(scope, owner)
+            return relation if owner is scope else relation.meaning(lambda t: t.marked(mark))  # noqa: B023
+    return None
+
+
+def spelled_name(node: exp.Expr) -> list[exp.Identifier]:
+    """The parts of the name in IDENTIFIER('a.b'). Empty if it is anything else, or is computed."""
+    if type(node) is exp.DynamicIdentifier and not node.expressions:
+        text = node.this
+    elif type(node) is exp.Anonymous and node.name.lower() == "identifier" and len(node.expressions) == 1:
+        text = node.expressions[0]
+    else:
+        return []
+    parts = re.findall(r'["`]([^"`]+)["`]|([^."`]+)', text.name) if text.is_string else []
+    return [
+        exp.Identifier(this=quoted or bare, quoted=bool(quoted)).update_positions(text)
+        for quoted, bare in parts
+    ]
+
+
+def row_value(relation: Relation) -> Value:
+    """A relation's whole row, with its column names, since `to_json(t)` shows them."""
+    if relation.row:
+        return relation.row
+    uses = [Use(field.value, Kind.transformation) for field in relation.fields]
+    uses += (Use(rest.value or unknown_value("unexpanded_star", "*")) for rest in relation.rest)
+    terms = [field.value.term for field in relation.fields] + [rest.term for rest in relation.rest]
+    term = apply(f"row{[field.key for field in relation.fields]}", terms, place=relation.rows.fingerprint)
+    fields = tuple((field.name, field.value.term.type) for field in relation.fields)
+    return derive(term.typed(None if relation.rest else Type(fields)), uses)
+
+
+def _outwards(scope: Scope | None) -> Iterator[Scope]:
+    while scope:
+        yield scope
+        scope = scope.parent
+
+
+def _outer_mark(scope: Scope, owner: Scope) -> str:
+    """How many queries out a column is, which stays the same when the whole moves into a CTE."""
+    return f"^{scope.level - owner.level}"
+
+
+def _correlated(found: Found, mark: str) -> Found:
+    """An outer query's column isn't the inner query's, even where both scan the same table."""
+    return structs.replace(found, value=found.value.meaning(found.value.term.marked(mark)))
+
+
+def _may_hide(reference: _Reference, scope: Scope) -> bool:
+    """A bare name is likelier an undescribed table's own column than one of an outer query."""
+    return len(reference.keys) == 1 and any(rest.tables for rest in scope.sources.rest)
+
+
+def _listed(reference: _Reference, scope: Scope) -> Found | None:
+    keys, traits = reference.keys, scope.walk.traits
+    if len(keys) == 1:
+        return _bare(reference, scope, 0)
+    for length in range(min(len(keys) - 1, 3), 0, -1):
+        if relation := scope.sources.relation_named(keys[:length]):
+            found = _qualified(reference, scope, relation, length)
+            if found or not traits.dotted_fields:
+                return found or _missing(reference.parts, scope, relation, length)
+    if keys[0].lower() == traits.alias_qualifier and scope.aliases and (value := scope.aliases(keys[1])):
+        return Found(value, reference.names[1])
+    if traits.dotted_fields and (fields := scope.sources.fields_named(".".join(keys))):
+        return Found(fields[0].value, fields[0].name)  # ClickHouse stores a Nested column's parts so.
+    has_members = (traits.dotted_fields or traits.method_calls) and keys[0] not in scope.variables
+    found = _bare(reference, scope, 0) if has_members else None
+    if (
+        not found
+        and scope.any_qualifier
+        and (found := _bare(reference, scope, 1) or _unlisted(reference, scope, 1))
+    ):
+        return structs.replace(found, value=found.value.meaning(found.value.term.marked(keys[0])))
+    if not found and (relation := scope.sources.relation_named(keys[:1])):
+        return _missing(reference.parts, scope, relation, 1)
+    return found
+
+
+def _bare(reference: _Reference, scope: Scope, at: int) -> Found | None:
+    key = reference.keys[at]
+    aliases = scope.aliases if scope.precedence != "never" else None
+    value = aliases(key) if aliases and scope.precedence == "alias" else None
+    if not value:
+        fields = scope.sources.fields_named(key)
+        value = _tie_breaker(key, aliases, scope) if len(fields) > 1 else None
+        if fields and not value:
+            return _one_of(fields, reference, scope, at)
+        value = value or (aliases(key) if aliases else None)
+        if value and scope.sources.rest and _reads_own_name(value, reference.names[at]) and not fields:
+            return None
+    return Found(value, reference.names[at], reference.names[at + 1 :]) if value else None
+
+
+def _tie_breaker(key: str, aliases: AliasLookup | None, scope: Scope) -> Value | None:
+    """Where several inputs have a name, it means an unnested element of that alias, or else an output."""
+    element = scope.sources.relation_named([key]) if scope.walk.traits.path_unnest else None
+    return (element and element.row) or (aliases(key) if aliases else None)
+
+
+def _reads_own_name(alias: Value, name: str) -> bool:
+    """`lower(a) as a` shows that an undescribed table has a column `a` too."""
+    return any(column == name and certainty != "certain" for _, column, certainty in alias.direct)
+
+
+def _qualified(reference: _Reference, scope: Scope, relation: Relation, at: int) -> Found | None:
+    name, key = reference.names[at], reference.keys[at]
+    if len(reference.keys) > at + 1 and (fields := relation.named(".".join(reference.keys[at:]))):
+        return Found(fields[0].value, fields[0].name)
+    if fields := relation.named(key):
+        return _one_of(fields, reference, scope, at)
+    if relation.row and scope.walk.traits.dotted_fields:
+        return Found(relation.row, name, reference.names[at:])
+    if key.lower() in scope.walk.traits.pseudo_columns - _ORDINARY_WORDS:
+        return Found(Value(apply(key, [row_value(relation).term])), name)
+    value = guess_among(relation.rest, name, key)
+    return _guessed(value, reference, scope, at) if value else None
+
+
+def _one_of(fields: Sequence[Field], reference: _Reference, scope: Scope, at: int) -> Found:
+    field, path = fields[0], reference.names[at + 1 :]
+    if len(fields) == 1 or scope.walk.traits.first_match:
+        return Found(field.value, field.name, path)
+    values = [field.value for field in fields]
+    tables = sorted({table for value in values for table, _, _ in value.direct})
+    message = f"column {field.name} is ambiguous: more than one input has it"
+    scope.walk.report("ambiguous_column", message, reference.parts[0], (*tables, field.name))
+    merged = derive(apply("any of", [value.term for value in values]), map(Use, values))
+    direct = {(table, column, "ambiguous"): kind for (table, column, _), kind in merged.direct.items()}
+    return Found(structs.replace(merged, direct=direct, unknown="ambiguous_column"), field.name, path)
+
+
+def _whole_row(reference: _Reference, scope: Scope) -> Found | None:
+    relation = scope.sources.relation_named(reference.keys)
+    if relation is None or not (relation.row or scope.walk.traits.whole_row):
+        return None
+    if relation.row:
+        return Found(relation.row, reference.names[-1])
+    return Found(row_value(relation), reference.names[-1], row=relation)
+
+
+def _variable(reference: _Reference, scope: Scope) -> Found | None:
+    """A column hides a script's variable of its name, but none is guessed for it."""
+    if "${" in reference.keys[-1]:
+        return _template_variable(reference, scope)
+    if reference.keys[0].lower() not in scope.walk.script_variables:
+        return None
+    return Found(Value(Term(f"variable {'.'.join(reference.keys).lower()!r}")), reference.names[-1])
+
+
+def _template_variable(reference: _Reference, scope: Scope) -> Found | None:
+    """`${day}` is taken for a value. As a whole select item it may be any columns, as may `a_${x}`."""
+    name, column = reference.names[-1], reference.parts[0].parent
+    if len(reference.keys) > 1 or not re.fullmatch(VARIABLE, name):
+        return None
+    if column and column.arg_key == "expressions" and isinstance(column.parent, exp.Select):
+        return _missing(reference.parts, scope)
+    return Found(Value(Term(f"variable {name!r}")), name)
+
+
+def _pseudo_column(reference: _Reference, scope: Scope) -> Found | None:
+    """`rownum`, `sequence.nextval`, `dbms_random.value` and `_metadata.file_path`."""
+    words, traits = [key.lower() for key in reference.keys], scope.walk.traits
+    at = -1 if words[-1] in _SEQUENCE_WORDS else 0
+    word, part = words[at], reference.parts[at]
+    if len(words) > 1 and words[-2].startswith(traits.packages):
+        return Found(
+            Value(apply(".".join(words), [], place=scope.sources.rows.fingerprint)), reference.names[-1]
+        )
+    if word not in traits.pseudo_columns or (part.args.get("quoted") and word[0] not in "$_"):
+        return None
+    if len(words) > 1 and at == 0 and not word.startswith("_"):
+        return None
+    if word == "level" and not _is_hierarchical(part):
+        return None
+    return Found(
+        Value(apply(".".join(reference.keys), [], place=scope.sources.rows.fingerprint)), reference.names[-1]
+    )
+
+
+def _is_hierarchical(node: exp.Expr) -> bool:
+    select = node.find_ancestor(exp.Select)
+    return bool(select and select.args.get("connect"))
+
+
+def _nested_parts(reference: _Reference, scope: Scope) -> Found | None:
+    """`goals`, where the table has the columns `goals.id` and `goals.price`."""
+    if len(reference.keys) > 1 or not scope.walk.traits.dotted_fields:
+        return None
+    prefix = f"{reference.keys[0]}."
+    fields = [field for part in scope.sources.parts for field in part.fields if field.key.startswith(prefix)]
+    row = Relation(fields, scope.sources.rows)
+    return Found(row_value(row), reference.names[0], row=row) if fields else None
+
+
+def _unlisted(reference: _Reference, scope: Scope, at: int = 0) -> Found | None:
+    traits, path = scope.walk.traits, reference.keys[at + 1 :]
+    if path and not (traits.dotted_fields or path[0] in traits.properties):
+        return None
+    rests: Sequence[Rest] = scope.sources.rest
+    if len(rests) > 1:
+        rests = _claimed(reference.parts[at], reference.keys[at], scope) or rests
+    value = guess_among(rests, reference.names[at], reference.keys[at])
+    return _guessed(value, reference, scope, at) if value else None
+
+
+def _claimed(name: exp.Expr, key: str, scope: Scope) -> list[Rest]:
+    """If the query says `c.name` too, a bare `name` is c's: were it another's as well, it would not run."""
+    walk, query = scope.walk, name.find_ancestor(exp.Select)
+    if query is None:
+        return []
+    if id(query) not in walk.qualified:
+        own = query.walk(prune=lambda node: isinstance(node, exp.Select) and node is not query)
+        columns = (node for node in own if type(node) is exp.Column and node.table)
+        walk.qualified[id(query)] = {(walk.key(c.args["table"]), walk.key(c.this)) for c in columns}
+    owners = (source for source in scope.sources.named if (source.name[-1], key) in walk.qualified[id(query)])
+    return [rest for owner in owners for rest in owner.relation.rest]
+
+
+def _guessed(value: Value, reference: _Reference, scope: Scope, at: int) -> Found:
+    name = reference.names[at]
+    if value.unknown == "unattributed_column":
+        tables = sorted({table for table, _, _ in value.direct})
+        # With one table only, the candidates are functions of its columns.
+        owners = ", ".join(tables) if len(tables) > 1 else "several table functions or subqueries"
+        message = f"column {name} may belong to any of {owners}"
+        scope.walk.report("unattributed_column", message, reference.parts[0], (*tables, name))
+    return Found(value, name, reference.names[at + 1 :])
+
+
+def _missing(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None = None, at: int = 0) -> Found:
+    walk = scope.walk
+    names = [walk.name(part) for part in parts]
+    if len(parts) == 1 and walk.traits.quoted_strings and parts[0].args.get("quoted"):
+        return Found(Value(Term(repr(names[0]))), names[0])
+    if any("${" in name for name in names):
+        code = "unsupported"
+        walk.unsupported(f"the variable in {'.'.join(names)}", parts[0])
+    elif len(parts) > 1 and names[0].lower() == walk.traits.alias_qualifier:
+        code = "missing_column"
+        walk.report(code, f"the select list has no column {names[1]}", parts[0], (names[1],))
+    elif len(parts) > 1 and relation is None:
+        code = "missing_relation"
+        walk.report(code, f"{'.'.join(names)} names {names[0]}, which is not in FROM", parts[0], (names[0],))
+    else:
+        code = "missing_column"
+        searched = [relation] if relation else scope.sources.parts
+        tables = _tables_behind(searched)
+        where = f" in {' or '.join(tables)}" if tables else ""
+        walk.report(code, f"there is no column {names[at]}{where}", parts[0], (*tables, names[at]))
+    return Found(unknown_value(code, ".".join(names)), names[-1])
+
+
+def _tables_behind(relations: Sequence[Relation]) -> list[str]:
+    """The tables that pass their columns to these relations as they are: by themselves or by a star."""
+    values = (field.value for relation in relations for field in relation.fields)
+    return sorted({table for value in values if value.step is None for table, _, _ in value.direct})

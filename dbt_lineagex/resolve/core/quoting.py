@@ -1,0 +1,158 @@
+"""The author's own text for a part of the tree."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+from sqlglot import exp
+from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot.tokenizer_core import TokenType
+
+from dbt_lineagex.sql.parser.outline import Segment
+from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, grammar, parse
+
+Quote = tuple[str, int, int]
+"""Text, with its first and last line."""
+
+_ANCHOR_SEARCH = 400
+_OPERATORS = (TokenType.UNNEST, TokenType.PIVOT, TokenType.UNPIVOT)
+
+
+class Place(Struct, frozen=True):
+    """A node, and the kinds of segment that may hold it. Without kinds, it is quoted by itself."""
+
+    node: exp.Expr
+    kinds: tuple[str, ...] = ()
+    label: str = ""
+    """Its text, where it has none of its own, as an implied grouping hasn't."""
+
+
+def anchor(node: exp.Expr) -> exp.Expr | None:
+    """A part of the node that knows its position, and isn't inside a nested query."""
+    if node.meta_get("start") is not None:
+        return node
+    pending = [node]
+    for part in pending:
+        if part.meta_get("start") is not None:
+            return part
+        if len(pending) < _ANCHOR_SEARCH:
+            pending += (c for c in part.iter_expressions() if not isinstance(c, (exp.Select, exp.With)))
+    return None
+
+
+def position(node: exp.Expr) -> tuple[int, int]:
+    """The line and column where a node, or else the nearest node around it, starts."""
+    around: exp.Expr | None = node
+    while around is not None:
+        if found := anchor(around):
+            meta = found.meta
+            return meta["line"], max(meta["col"] - (meta["end"] - meta["start"]), 1)
+        around = around.parent
+    return 1, 1
+
+
+def printed(node: exp.Expr) -> str:
+    """The node in sqlglot's own spelling, where that is only a label."""
+    return node.sql(comments=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+class Quoter:
+    def __init__(self, parsed: Parsed) -> None:
+        self._parsed = parsed
+        self._outline = parsed.outline
+        self._items: dict[int, list[Segment]] = {}
+
+    def quote(self, place: Place) -> Quote:
+        node = place.node
+        if place.label:
+            line = position(node)[0]
+            return place.label, line, line
+        if place.kinds == ("item",):
+            return self._item(node)
+        segment = self._segment(node, place.kinds) if place.kinds else None
+        if segment and segment.first <= segment.last:
+            return self._outline.text(segment.first, segment.last)
+        return self._operator(node) or self._alone(node)
+
+    def _block(self, node: exp.Expr) -> list[Segment]:
+        found = anchor(node)
+        segment = self._outline.segment_at(found.meta["start"]) if found else None
+        return segment.block if segment else []
+
+    def _segment(self, node: exp.Expr, kinds: tuple[str, ...]) -> Segment | None:
+        if found := anchor(node):
+            segment = self._outline.segment_at(found.meta["start"], kinds)
+            if segment:
+                return segment
+        block = self._block(node.parent) if node.parent else []
+        matches = [segment for segment in block if segment.kind in kinds]
+        return matches[0] if len(matches) == 1 else None
+
+    def _item(self, node: exp.Expr) -> Quote:
+        """A select item, without its alias."""
+        select, tokens = node.parent, self._outline.tokens
+        if not isinstance(select, exp.Select) or node.index is None:
+            return self._assigned(node) or self._operator(node) or self._alone(node.unalias())
+        if id(select) not in self._items:
+            self._items[id(select)] = [
+                s for s in self._block(select) if s.kind == "item" and s.first <= s.last
+            ]
+        items = self._items[id(select)]
+        if len(items) != len(select.expressions):
+            return self._alone(node.unalias())
+        first, last = items[node.index].first, items[node.index].last
+        if type(node) is exp.EQ and node.this.is_string and self._parsed.traits.assigns_aliases:
+            first += 2
+        elif isinstance(node, exp.Alias) and first < last:
+            if node.args["alias"].meta_get("start") == tokens[first].start:
+                first += 2  # `alias = expression` and `alias: expression`
+            else:
+                last -= 2 if tokens[last - 1].token_type is TokenType.ALIAS else 1
+        return self._outline.text(min(first, last), last)
+
+    def _assigned(self, node: exp.Expr) -> Quote | None:
+        """The right side of a SET's `a = b`, or the whole of `a += b`."""
+        assignment, tokens = node.parent, self._outline.tokens
+        if type(assignment) is not exp.EQ or not isinstance(assignment.parent, (exp.Update, exp.OnConflict)):
+            return None
+        name = anchor(assignment.this)
+        segment = self._outline.segment_at(name.meta["start"], ("item",)) if name else None
+        if segment is None:
+            return None
+        signs = (i for i in range(segment.first, segment.last) if tokens[i].token_type is TokenType.EQ)
+        sign = next(signs, segment.first - 1)
+        compound = tokens[sign - 1].text in "+-*/%&|^"
+        return self._outline.text(segment.first if compound else sign + 1, segment.last)
+
+    def _operator(self, node: exp.Expr) -> Quote | None:
+        """UNNEST, PIVOT or UNPIVOT with its brackets, and without its alias."""
+        bracketed = type(node) is exp.Unnest or (type(node) is exp.Pivot and not node.this)
+        inside = anchor(node.expressions[0]) if bracketed and node.expressions else None
+        span = self._outline.call_around(inside.meta["start"], _OPERATORS) if inside else None
+        return self._outline.text(*span) if span else None
+
+    def _alone(self, node: exp.Expr) -> Quote:
+        """What has no segment to itself is the text around its positions, if that parses back to it."""
+        starts = [start for part in node.walk() if (start := part.meta_get("start")) is not None]
+        for first, last in self._outline.spans(min(starts), max(starts)) if starts else ():
+            quote = self._outline.text(first, last)
+            if (first == last and type(node) is exp.Literal) or self._means(quote[0], node):
+                return quote
+        line = position(node)[0]
+        return self._printed(node), line, line
+
+    def _means(self, text: str, node: exp.Expr) -> bool:
+        try:
+            select = parse(f"SELECT {text}", self._parsed.traits).tree
+        except Unparsable:
+            return False
+        return select.expressions == [node]
+
+    def _printed(self, node: exp.Expr) -> str:
+        try:
+            return node.sql(
+                dialect=grammar(self._parsed.traits.grammar),
+                comments=False,
+                unsupported_level=ErrorLevel.IGNORE,
+            )
+        except (SqlglotError, ValueError, RecursionError):
+            return node.key

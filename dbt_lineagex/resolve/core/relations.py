@@ -1,0 +1,114 @@
+"""A relation: ordered fields that already carry their origins, and the rows behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct, structs
+
+from dbt_lineagex.data.lineage import Certainty
+from dbt_lineagex.data.resolution import Table
+from dbt_lineagex.resolve.core.rows import Rows, scan
+from dbt_lineagex.resolve.core.terms import Term, apply, leaf
+from dbt_lineagex.resolve.core.types import type_from_text
+from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive
+from dbt_lineagex.sql.dialects.traits import Traits
+
+
+class Field(Struct, frozen=True, eq=False):
+    name: str
+    key: str
+    """Equal for names that the dialect takes as the same."""
+    value: Value
+    hidden: bool = False
+    """A star leaves it out."""
+
+    def holding(self, value: Value) -> Field:
+        return self if value is self.value else Field(self.name, self.key, value, self.hidden)
+
+
+class Rest(Struct, frozen=True, eq=False):
+    """The columns that a relation may have beyond its fields."""
+
+    term: Term
+    tables: tuple[str, ...] = ()
+    """Incomplete tables. A name comes from all of them, as after a UNION of stars."""
+    value: Value | None = None
+    """Otherwise, what every name comes from, as with the arguments of a table function."""
+    excluded: frozenset[str] = frozenset()
+
+    def guess(self, name: str, key: str, certainty: Certainty = "guessed") -> Value:
+        term = apply(f"column {key!r}", [self.term], strict=True)
+        if self.value:
+            return self.value.meaning(term)
+        return Value(term, {(table, name, certainty): Kind.identity for table in self.tables})
+
+    def without(self, keys: frozenset[str]) -> Rest:
+        return structs.replace(self, excluded=self.excluded | keys) if keys else self
+
+
+class Relation:
+    __slots__ = ("_index", "fields", "gap", "rest", "row", "rows")
+
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        rows: Rows,
+        rest: Sequence[Rest] = (),
+        *,
+        gap: int | None = None,
+        row: Value | None = None,
+    ) -> None:
+        self.fields = fields
+        self.rows = rows
+        self.rest = rest
+        self.gap = (0 if gap is None else gap) if rest else len(fields)
+        """How many leading fields have a sure position: unlisted columns may stand before the others."""
+        self.row = row
+        """What its alias stands for, if not all its fields: the element of an unnested array."""
+        self._index: dict[str, list[Field]] | None = None
+
+    def named(self, key: str) -> Sequence[Field]:
+        if self._index is None:
+            self._index = {}
+            for field in self.fields:
+                self._index.setdefault(field.key, []).append(field)
+        return self._index.get(key, ())
+
+    def over(self, rows: Rows) -> Relation:
+        """The same fields over other rows."""
+        return Relation(self.fields, rows, self.rest, gap=self.gap, row=self.row)
+
+    def with_fields(self, fields: Sequence[Field]) -> Relation:
+        return Relation(fields, self.rows, self.rest, gap=self.gap, row=self.row)
+
+    def meaning(self, change: Callable[[Term], Term]) -> Relation:
+        """The same origins, with each field's term changed."""
+        fields = [field.holding(field.value.meaning(change(field.value.term))) for field in self.fields]
+        rest = [structs.replace(rest, term=change(rest.term)) for rest in self.rest]
+        row = self.row and self.row.meaning(change(self.row.term))
+        return Relation(fields, self.rows, rest, gap=self.gap, row=row)
+
+
+def table_relation(table: Table, traits: Traits) -> Relation:
+    identity = table.identity or table.id
+    fields = []
+    for column in table.columns:
+        key = traits.column_key(column.name)
+        label = traits.column_key(column.identity) if column.identity else key
+        term = leaf(f"{identity}.{label!r}", type_from_text(column.type, traits))
+        fields.append(
+            Field(column.name, key, Value(term, {(table.id, column.name, "certain"): Kind.identity}))
+        )
+    rest = () if table.complete else (Rest(leaf(identity), (table.id,)),)
+    return Relation(fields, scan(identity), rest)
+
+
+def guess_among(rests: Sequence[Rest], name: str, key: str) -> Value | None:
+    """A column that no field lists. With several candidates it is any of theirs, and so unknown."""
+    candidates = [rest for rest in rests if key not in rest.excluded]
+    if len(candidates) <= 1 or len({rest.value or rest.tables for rest in candidates}) == 1:
+        return candidates[0].guess(name, key) if candidates else None
+    values = [rest.guess(name, key, "ambiguous") for rest in candidates]
+    merged = derive(apply("any of", [value.term for value in values]), map(Use, values))
+    return structs.replace(merged, unknown="unattributed_column")

@@ -1,0 +1,109 @@
+"""What decides which rows a relation has: a shared graph of clauses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from dbt_lineagex.data.lineage import ClauseKind, ReferencedKind
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.terms import Term, digest
+from dbt_lineagex.resolve.core.values import Value
+
+REFERENCE_KINDS: dict[ClauseKind, ReferencedKind] = {
+    "where": "filter",
+    "join": "join",
+    "group_by": "group_by",
+    "having": "filter",
+    "qualify": "filter",
+    "distinct": "group_by",
+    "order_by": "sort",
+    "limit": "filter",
+    "sample": "filter",
+    "set_operation": "group_by",
+    "table_function": "join",
+    "as_of": "filter",
+    "connect_by": "join",
+    "pivot": "group_by",
+    "match_recognize": "filter",
+    "write": "filter",
+}
+
+# The order of their terms means nothing.
+_UNORDERED: frozenset[ClauseKind] = frozenset(("where", "join", "group_by", "having", "qualify", "distinct"))
+
+
+class RowClause(Struct, frozen=True, eq=False):
+    kind: ClauseKind
+    block: str
+    place: Place
+    terms: Sequence[Term]
+    values: Sequence[Value]
+    """What it references."""
+    variant: str = ""
+    calls: Sequence[str] = ()
+
+    @property
+    def reference_kind(self) -> ReferencedKind:
+        removes = self.kind == "set_operation" and not self.variant.startswith("union")
+        return "filter" if removes else REFERENCE_KINDS[self.kind]
+
+    def fingerprint(self, *, exact: bool) -> str:
+        texts = [term.exact if exact else term.loose for term in self.terms]
+        if self.kind in _UNORDERED:
+            texts.sort()
+        return digest(f"{self.kind} {self.variant}({','.join(texts)})")
+
+
+class Rows(Struct, frozen=True, eq=False):
+    shape: str
+    """A fingerprint of the rows before `filters`."""
+    scans: dict[str, int]
+    """How often each table is scanned, to tell the sides of a self-join apart."""
+    parents: Sequence[Rows] = ()
+    clause: RowClause | None = None
+    filters: int = 0
+    """The sum of the fingerprints of the predicates since then, so their order and blocks don't count."""
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.shape}+{self.filters:x}" if self.filters else self.shape
+
+    def then(self, clause: RowClause, *others: Rows) -> Rows:
+        """These rows, with those of `others`, after a clause."""
+        if clause.kind == "where":
+            filters = self.filters + sum(int(digest(term.exact), 16) for term in clause.terms)
+            return Rows(self.shape, self.scans, (self,), clause, filters)
+        parents = (self, *others)
+        shape = digest(f"{clause.fingerprint(exact=True)}({','.join(p.fingerprint for p in parents)})")
+        return Rows(shape, _total_scans(parents) if others else self.scans, parents, clause)
+
+
+def scan(name: str) -> Rows:
+    """All the rows of a table, or of whatever else this text identifies."""
+    return Rows(digest(name), {name: 1})
+
+
+def _total_scans(parents: Sequence[Rows]) -> dict[str, int]:
+    total = dict(parents[0].scans)
+    for parent in parents[1:]:
+        for name, count in parent.scans.items():
+            total[name] = total.get(name, 0) + count
+    return total
+
+
+def clauses_of(roots: Iterable[Rows]) -> Iterator[RowClause]:
+    """Every clause that feeds these rows, those of subqueries in other clauses included."""
+    pending = list(roots)
+    seen: set[Rows] = set()
+    while pending:
+        rows = pending.pop()
+        if rows in seen:
+            continue
+        seen.add(rows)
+        pending += rows.parents
+        if rows.clause:
+            yield rows.clause
+            for value in rows.clause.values:
+                pending += value.rows

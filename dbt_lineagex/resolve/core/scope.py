@@ -1,0 +1,212 @@
+"""What a name can mean at one point of a statement."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, structs
+from sqlglot import exp
+
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.resolution import Table
+from dbt_lineagex.resolve.core.catalog import Catalog
+from dbt_lineagex.resolve.core.quoting import Quoter, position
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, table_relation
+from dbt_lineagex.resolve.core.rows import Rows, scan
+from dbt_lineagex.resolve.core.terms import Term
+from dbt_lineagex.resolve.core.values import Value
+from dbt_lineagex.sql.dialects.traits import Precedence
+from dbt_lineagex.sql.parser.parse import Parsed
+
+if TYPE_CHECKING:
+    from dbt_lineagex.resolve.select.ctes import Ctes
+
+
+class Walk:
+    """One pass over one statement: its surroundings, and what it notes on the way."""
+
+    def __init__(
+        self,
+        parsed: Parsed,
+        catalog: Catalog,
+        query: Callable[[exp.Expr, Scope], Relation],
+        inlined: frozenset[str] = frozenset(),
+    ) -> None:
+        self.sql = parsed.sql
+        self.outline = parsed.outline
+        self.traits = parsed.traits
+        self.script_variables = parsed.variables
+        self.catalog = catalog
+        self.quoter = Quoter(parsed)
+        self.query = query
+        """The rule for any query. Passing it in keeps the rules from importing each other."""
+        self.inlined = inlined
+        """Lower-case names of CTEs that stand for relations of the catalog."""
+        self.diagnostics: dict[Diagnostic, None] = {}
+        self.reads: dict[tuple[str, str], tuple[int, int]] = {}
+        self.tables: dict[str, Relation] = {}
+        self.writes: list[tuple[Table, Relation]] = []
+        self.spellings: dict[type[exp.Expr], str] = {}
+        self.qualified: dict[int, set[tuple[str, str]]] = {}
+        """For a SELECT, by its `id`, the qualifiers and names of its qualified columns."""
+        self.subquery_names: dict[int, str] = {}
+        """The first column's name of each subquery in an expression, by the id of its node."""
+        self.words: set[int] = set()
+        """The ids of the column nodes that are only words, such as a date part."""
+        self.volatile_calls = 0
+        self._names: dict[tuple[str, bool], str] = {}
+
+    def name(self, node: exp.Expr) -> str:
+        """An identifier as the warehouse stores it."""
+        if type(node) is not exp.Identifier:
+            return self.traits.stored(node.name, node.is_string)
+        written = node.args["this"], bool(node.args.get("quoted"))
+        if written not in self._names:
+            self._names[written] = self.traits.stored(*written)
+        return self._names[written]
+
+    def field(self, name: str, value: Value) -> Field:
+        return Field(name, self.traits.column_key(name), value)
+
+    def key(self, node: exp.Expr) -> str:
+        return self.traits.column_key(self.name(node))
+
+    def table(self, name: tuple[str, ...], node: exp.Expr) -> Table:
+        table = self.catalog.table(name)
+        if table.missing:
+            self.report(
+                "missing_relation",
+                f"there is no table {'.'.join(name)}",
+                node.parts[0] if isinstance(node, exp.Table) else node,
+                (table.id,),
+            )
+        return table
+
+    def relation(self, table: Table) -> Relation:
+        if table.id not in self.tables:
+            self.tables[table.id] = table_relation(table, self.traits)
+        return self.tables[table.id]
+
+    def note_read(self, value: Value, node: exp.Expr) -> None:
+        if value.step is None:
+            for table, column, _ in value.direct:
+                at = position(node)
+                if self.reads.setdefault((table, column), at) > at:
+                    self.reads[table, column] = at
+
+    def report(self, code: str, message: str, node: exp.Expr, subject: tuple[str, ...] = ()) -> None:
+        line, column = position(node)
+        self.diagnostics[diagnose(code, message, line=line, column=column, subject=subject)] = None
+
+    def unsupported(self, what: str, node: exp.Expr) -> None:
+        self.report("unsupported", f"{what} is not understood, so lineage through it may be missing", node)
+
+    def expect_only(self, node: exp.Expr, understood: frozenset[str]) -> None:
+        """Report any part of a node that its rule doesn't look at."""
+        for key, part in node.args.items():
+            if part and key not in understood:
+                self.unsupported(f"{key.rstrip('_').upper()} in this {node.key.upper()}", node)
+
+
+class Source(Struct, frozen=True, eq=False):
+    """A FROM item. Its name is its alias, or the parts of its table's name, as keys."""
+
+    name: tuple[str, ...]
+    relation: Relation
+    schema: str = ""
+    """Where its table was found, if its name doesn't say."""
+
+
+class Sources(Struct, frozen=True, eq=False):
+    """A FROM clause, or a part of one."""
+
+    rows: Rows
+    named: Sequence[Source] = ()
+    """What qualified names see."""
+    parts: Sequence[Relation] = ()
+    """What bare names and `*` see: USING has merged its keys here."""
+
+    @classmethod
+    def of(cls, relation: Relation, name: tuple[str, ...] = ()) -> Sources:
+        return cls(relation.rows, (Source(name, relation),) if name else (), (relation,))
+
+    @property
+    def rest(self) -> list[Rest]:
+        return [rest for part in self.parts for rest in part.rest]
+
+    def fields_named(self, key: str) -> Sequence[Field]:
+        if len(self.parts) == 1:
+            return self.parts[0].named(key)
+        return [field for part in self.parts for field in part.named(key)]
+
+    def relation_named(self, qualifier: Sequence[str]) -> Relation | None:
+        """`t`, `s.t` and `db.s.t` all match each other, but the closest match wins."""
+        loose = None
+        for source in self.named:
+            shared = min(len(source.name), len(qualifier))
+            if source.name[-shared:] == tuple(qualifier[-shared:]):
+                if len(source.name) == len(qualifier):
+                    return source.relation
+                if len(source.name) > 1 or qualifier[-2] == source.schema:
+                    loose = loose or source.relation
+        return loose
+
+    def flattened(self) -> Relation:
+        """All that `*` gives."""
+        if len(self.parts) == 1:
+            return self.parts[0].over(self.rows)
+        fields: list[Field] = []
+        gap = None
+        for part in self.parts:
+            if part.rest and gap is None:
+                gap = len(fields) + part.gap
+            fields += part.fields
+        return Relation(fields, self.rows, self.rest, gap=gap)
+
+    def over(self, rows: Rows) -> Sources:
+        return Sources(rows, self.named, self.parts)
+
+    def meaning(self, change: Callable[[Term], Term]) -> Sources:
+        relations = {*self.parts, *(source.relation for source in self.named)}
+        changed = {relation: relation.meaning(change) for relation in relations}
+        named = [structs.replace(source, relation=changed[source.relation]) for source in self.named]
+        return Sources(self.rows, named, [changed[part] for part in self.parts])
+
+
+NO_SOURCES = Sources(scan("one row"))
+
+AliasLookup = Callable[[str], Value | None]
+
+
+class Scope(Struct, frozen=True, eq=False):
+    walk: Walk
+    sources: Sources = NO_SOURCES
+    parent: Scope | None = None
+    """The query that this one may be correlated with."""
+    level: int = 0
+    ctes: Ctes | None = None
+    block: str = ""
+    aliases: AliasLookup | None = None
+    precedence: Precedence = "never"
+    windows: Mapping[str, exp.Window] = {}
+    variables: frozenset[str] = frozenset()
+    """The keys of the variables in MATCH_RECOGNIZE's pattern, which hide columns of their names."""
+    any_qualifier: bool = False
+    """In MATCH_RECOGNIZE a qualifier is a pattern variable, and all mean the same relation."""
+    groups: str = ""
+    """A fingerprint of the rows after GROUP BY and HAVING, which are those that a window sees."""
+
+    def having(self, sources: Sources) -> Scope:
+        return structs.replace(self, sources=sources)
+
+    def seeing(self, aliases: AliasLookup | None, precedence: Precedence) -> Scope:
+        return structs.replace(self, aliases=aliases, precedence=precedence)
+
+    def inside(self, block: str) -> Scope:
+        """Where a CTE or derived table starts: it sees what this query sees, but not its FROM items."""
+        return Scope(self.walk, NO_SOURCES, self.parent, self.level, self.ctes, block)
+
+    def nested(self, block: str = "") -> Scope:
+        """Where a subquery or LATERAL starts: it sees this query's FROM items too."""
+        return Scope(self.walk, NO_SOURCES, self, self.level + 1, self.ctes, block or self.block)

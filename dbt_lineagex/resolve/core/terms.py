@@ -1,0 +1,109 @@
+"""Terms: what an expression means, in a form that ignores aliases, layout and CTE boundaries.
+
+A term is built from its operands' terms, so `b + 1` over `(select a * 2 as b)` is the term of
+`a * 2 + 1`. Equal terms over equal rows give equal values. Three things would break that, and
+each has a member of `Term`: a table joined to itself (`instance`), an expression that depends on
+where it is evaluated (`placed`), and the nulls of an outer join (`strict`).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from dbt_lineagex.resolve.core.types import Type
+
+_LONGEST_UNHASHED = 160
+
+
+class Term(Struct, frozen=True, gc=False):
+    formula: str
+    instance: tuple[str, ...] | None = None
+    """Which of several scans of its tables it reads, outermost mark first. None for a constant."""
+    strict: bool = False
+    """It is null wherever an outer join pads its row with nulls."""
+    placed: str = ""
+    """The formula with the rows that its aggregates and windows see. Empty if it has none."""
+    type: Type | None = None
+
+    @property
+    def loose(self) -> str:
+        return f"{self.instance}{self.formula}" if self.instance else self.formula
+
+    @property
+    def exact(self) -> str:
+        text = self.placed or self.formula
+        return f"{self.instance}{text}" if self.instance else text
+
+    def typed(self, type_: Type | None) -> Term:
+        return Term(self.formula, self.instance, self.strict, self.placed, type_)
+
+    def marked(self, mark: str) -> Term:
+        """The same expression over another scan of the same tables."""
+        if self.instance is None:
+            return self
+        return Term(self.formula, (mark, *self.instance), self.strict, self.placed, self.type)
+
+    def padded(self, rows: str, mark: str = "") -> Term:
+        """As seen above an outer join: `coalesce(x, 0)` from below it can now be null.
+
+        So can a constant, which then needs the `mark` of its side of a self-join like any column.
+        """
+        if self.strict:
+            return self
+        placed = shorten(f"padded({rows},{self.placed or self.formula})")
+        instance = (mark,) if mark and self.instance is None else self.instance or ()
+        return Term(self.formula, instance, True, placed, self.type)
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _LONGEST_UNHASHED else digest(text)
+
+
+def leaf(name: str, type_: Type | None = None) -> Term:
+    """A column of some relation."""
+    return Term(name, (), True, "", type_)
+
+
+def apply(
+    label: str, operands: Sequence[Term], *, strict: bool = False, place: str = "", unordered: bool = False
+) -> Term:
+    """The term of an operator. `place` identifies the rows it sees, if its value depends on them."""
+    shared, mixed, placed, any_strict = None, False, place, False
+    for operand in operands:
+        if operand.instance is not None:
+            if shared is None:
+                shared = operand.instance
+            elif operand.instance != shared:
+                shared, mixed = _common_start(shared, operand.instance), True
+        placed = placed or operand.placed
+        any_strict = any_strict or operand.strict
+
+    # The marks that all operands share move out to the result, so that it is the same term whether
+    # the expression stands above the join or below it.
+    loose = [operand.formula for operand in operands]
+    exact = [operand.placed or operand.formula for operand in operands] if placed else []
+    if mixed:
+        marks = [(operand.instance or ())[len(shared or ()) :] for operand in operands]
+        loose = [f"{mark}{text}" for mark, text in zip(marks, loose, strict=True)]
+        exact = [f"{mark}{text}" for mark, text in zip(marks, exact, strict=False)]
+    if unordered:
+        loose.sort()
+        exact.sort()
+    return Term(
+        shorten(f"{label}({','.join(loose)})"),
+        () if shared is None and place else shared,
+        strict and any_strict,
+        shorten(f"{label}@{place}({','.join(exact)})") if placed else "",
+    )
+
+
+def _common_start(a: tuple[str, ...], b: tuple[str, ...]) -> tuple[str, ...]:
+    length = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    return a[:length]

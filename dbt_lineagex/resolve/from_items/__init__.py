@@ -1,0 +1,1 @@
+"""The FROM clause: tables, joins, pivots and table functions."""

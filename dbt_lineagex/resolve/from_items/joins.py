@@ -1,0 +1,161 @@
+"""Join two FROM items: whose columns stay visible, what USING merges, and what decides the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.lookup import look_up
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.scope import Scope, Source, Sources
+from dbt_lineagex.resolve.core.terms import Term, apply, digest
+from dbt_lineagex.resolve.core.values import Kind, combination
+from dbt_lineagex.resolve.expressions import Reader, conjuncts
+from dbt_lineagex.resolve.select.select_list import SelectList
+
+_UNDERSTOOD = frozenset(
+    (
+        "this",
+        "on",
+        "side",
+        "kind",
+        "using",
+        "method",
+        "global_",
+        "hint",
+        "match_condition",
+        "directed",
+        "pivots",
+    )
+)
+_FILTERING = ("SEMI", "ANTI")
+
+
+def join(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> Sources:
+    """`node` is a Join, or whatever else brings `right` in, as LATERAL VIEW does."""
+    if isinstance(node, exp.Join):
+        scope.walk.expect_only(node, _UNDERSTOOD)
+    if mark := _mark(right, left):
+        right = right.meaning(lambda term: term.marked(mark))
+    reader = Reader(seeing_aliases(scope.having(side_by_side(left, right)), node))
+    keys = _key_pairs(left, right, node, scope)
+    terms = [
+        apply(
+            "eq this expression",
+            [reader.use(f.value, Kind.identity, ()) for f in pair],
+            strict=True,
+            unordered=True,
+        )
+        for pair in keys
+    ]
+    for key in ("on", "match_condition"):
+        if condition := node.args.get(key):
+            terms += (_labelled(key, reader.read(part)) for part in conjuncts(condition))
+    side, variant = _side(node), _variant(node)
+    place = Place(node.args.get("on") or node) if isinstance(node, exp.Merge) else Place(node, ("join",))
+    clause = reader.clause("join", place, terms, variant)
+    rows = left.rows.then(clause, right.rows)
+    if node.args.get("kind") in _FILTERING and not scope.walk.traits.semi_join_columns:
+        return (right if side == "RIGHT" else left).over(rows)
+    if side in ("RIGHT", "FULL"):
+        left = _padded(left)
+    if side in ("LEFT", "FULL"):
+        right = _padded(right, mark)
+    both = side_by_side(left, right).over(rows)
+    if not keys:
+        return both
+    merged, named = _merged(left, right, keys, side, scope), both.named
+    if alias := node.meta_get("using_alias"):
+        # Postgres's `USING (k) AS j` names the merged keys, and hides nothing.
+        named = [*named, Source((scope.walk.key(alias),), Relation(merged.fields[: len(keys)], rows))]
+    return Sources(rows, named, [merged])
+
+
+def seeing_aliases(scope: Scope, join_: exp.Expr) -> Scope:
+    """Where ON may name a select alias, that item is read over the tables joined so far."""
+    precedence = scope.walk.traits.alias_in_join
+    if precedence == "never" or not isinstance(join_.parent, exp.Select):
+        return scope
+    return scope.seeing(SelectList(join_.parent.expressions, scope).alias, precedence)
+
+
+def _labelled(key: str, term: Term) -> Term:
+    return term if key == "on" else apply(key, [term])
+
+
+def _side(node: exp.Expr) -> str:
+    item = node.this if isinstance(node, exp.Join) else node
+    if isinstance(item, exp.Lateral) and (item.args.get("outer") or item.args.get("cross_apply") is False):
+        return "LEFT"
+    method = node.text("method").upper()
+    return node.text("side").upper() or {"POSITIONAL": "FULL", "ASOF": "LEFT"}.get(method, "")
+
+
+def _variant(node: exp.Expr) -> str:
+    kind = node.text("kind").upper()
+    method = node.text("method").upper()
+    words = (method if method != "NATURAL" else "", node.text("side") or ("" if method else _side(node)))
+    conditional = node.args.get("on") or node.args.get("using") or method
+    kind = "" if kind in ("INNER", "OUTER", "CROSS", "STRAIGHT_JOIN") else kind
+    return " ".join(filter(None, (*words, kind))).lower() or ("inner" if conditional else "cross")
+
+
+def side_by_side(left: Sources, right: Sources) -> Sources:
+    return Sources(left.rows, [*left.named, *right.named], [*left.parts, *right.parts])
+
+
+def _mark(right: Sources, left: Sources) -> str:
+    """Where both sides scan one table, the right's terms are told apart by how often the left does."""
+    shared = sorted((name, left.rows.scans[name]) for name in right.rows.scans if name in left.rows.scans)
+    return digest(repr(shared)) if shared else ""
+
+
+def _padded(side: Sources, mark: str = "") -> Sources:
+    relations = (*side.parts, *(source.relation for source in side.named))
+    if all(field.value.term.strict for relation in relations for field in relation.fields):
+        return side
+    rows = side.rows.fingerprint
+    return side.meaning(lambda term: term.padded(rows, mark))
+
+
+def _key_pairs(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> list[tuple[Field, Field]]:
+    walk = scope.walk
+    if node.text("method").upper() == "NATURAL":
+        if left.rest or right.rest:
+            walk.report("unexpanded_star", "NATURAL JOIN compares columns that are not all known", node)
+        fields = left.flattened().fields
+        return [(field, others[0]) for field in fields if (others := right.fields_named(field.key))]
+    pairs = []
+    for name in (node.args.get("using") if isinstance(node, exp.Join) else None) or ():
+        identifier = name.this if isinstance(name, exp.Column) else name
+        found = [look_up([identifier], Scope(walk, side)) for side in (left, right)]
+        pairs.append((walk.field(found[0].name, found[0].value), walk.field(found[1].name, found[1].value)))
+    return pairs
+
+
+def _merged(
+    left: Sources, right: Sources, keys: Sequence[tuple[Field, Field]], side: str, scope: Scope
+) -> Relation:
+    """The star of a USING join, which has each key once."""
+    merged: dict[str, Field] = {}
+    for ours, theirs in keys:
+        if side == "FULL":
+            term = apply("coalesce this expressions1", [ours.value.term, theirs.value.term])
+            value = combination(ours.name, scope.block, "FULL JOIN USING", term, [ours.value, theirs.value])
+            merged[ours.key] = ours.holding(value)
+        else:
+            merged[ours.key] = ours.holding(theirs.value) if side == "RIGHT" else ours
+    first, second = left.flattened(), right.flattened()
+    if scope.walk.traits.using_follows_table:
+        first, second = (second, first) if side == "RIGHT" else (first, second)
+        merged = {field.key: merged[field.key] for field in first.fields if field.key in merged} | merged
+    others = [field for field in second.fields if field.key not in merged]
+    if scope.walk.traits.using_in_place:
+        unlisted = [field for key, field in merged.items() if not first.named(key)]
+        fields = [*unlisted, *(merged.get(field.key, field) for field in first.fields), *others]
+    else:
+        fields = [*merged.values(), *(field for field in first.fields if field.key not in merged), *others]
+    rest = [rest.without(frozenset(merged)) for rest in (*first.rest, *second.rest)]
+    return Relation(fields, left.rows, rest)

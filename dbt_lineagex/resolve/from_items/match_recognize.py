@@ -1,0 +1,68 @@
+"""MATCH_RECOGNIZE: the partition keys (or, with ALL ROWS, every input column), then the measures."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec import structs
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.scope import Scope, Sources
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.from_items.aliases import aliased
+from dbt_lineagex.resolve.select.output_names import default_name
+
+
+def matched(sources: Sources, node: exp.MatchRecognize, scope: Scope) -> Sources:
+    walk = scope.walk
+    words = re.findall(r"\w+", node.text("pattern"))
+    variables = frozenset(walk.traits.column_key(walk.traits.stored(word, False)) for word in words)
+    scope = structs.replace(scope, sources=sources, variables=variables, any_qualifier=True)
+    reader = Reader(scope)
+    terms = []
+    for key, part in node.args.items():
+        if key not in ("measures", "alias") and part:
+            for item in part if isinstance(part, list) else [part]:
+                term = reader.read(item) if isinstance(item, exp.Expr) else Term(repr(item))
+                terms.append(apply(f"{key} {item.alias.lower() if key == 'define' else ''}", [term]))
+    rows = sources.rows.then(reader.clause("match_recognize", Place(node, ("match_recognize",)), terms))
+
+    measures = []
+    for position, measure in enumerate(node.args.get("measures") or ()):
+        item = measure.this if isinstance(measure, exp.MatchRecognizeMeasure) else measure
+        name = (
+            walk.name(item.args["alias"])
+            if isinstance(item, exp.Alias)
+            else default_name(item, position, walk)
+        )
+        value = item_value(item.unalias(), name, scope)
+        term = apply(f"measure {measure.text('window_frame').lower()}", [value.term], place=rows.fingerprint)
+        measures.append(walk.field(name, value.meaning(term)))
+
+    if node.text("rows").upper().startswith("ALL ROWS"):
+        everything = sources.flattened()
+        first = everything.fields if walk.traits.measures_last else _keys(node, everything, scope)
+        fields = [*first, *measures, *(field for field in everything.fields if field not in first)]
+        relation = Relation(fields, rows, everything.rest)
+    else:
+        keys = node.args.get("partition_by") or ()
+        names = [default_name(key, position, walk) for position, key in enumerate(keys)]
+        fields = [
+            walk.field(name, item_value(key, name, scope)) for name, key in zip(names, keys, strict=True)
+        ]
+        relation = Relation([*fields, *measures], rows)
+    return aliased(relation, node, scope, sources.named[0].name if len(sources.named) == 1 else ())
+
+
+def _keys(node: exp.MatchRecognize, source: Relation, scope: Scope) -> list[Field]:
+    """The columns of PARTITION BY, then those of ORDER BY."""
+    order = node.args.get("order")
+    keys = [
+        *(node.args.get("partition_by") or ()),
+        *(key.this for key in (order.expressions if order else ())),
+    ]
+    names = dict.fromkeys(scope.walk.key(key.this) for key in keys if type(key) is exp.Column)
+    return [field for name in names for field in source.named(name)]

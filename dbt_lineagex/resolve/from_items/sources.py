@@ -1,0 +1,312 @@
+"""The FROM clause: one rule for each kind of item."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.lookup import relation_named, spelled_name
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.rows import RowClause, scan
+from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.values import unknown_value
+from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, as_subquery, column_list
+from dbt_lineagex.resolve.from_items.joins import join, seeing_aliases, side_by_side
+from dbt_lineagex.resolve.from_items.match_recognize import matched
+from dbt_lineagex.resolve.from_items.pivots import pivoted
+from dbt_lineagex.resolve.from_items.table_arguments import (
+    has_model_input,
+    over_model_input,
+    over_table,
+    takes_table,
+)
+from dbt_lineagex.resolve.from_items.table_functions import rows_from, table_function, unnest
+from dbt_lineagex.resolve.select import clauses
+from dbt_lineagex.resolve.select.stars import members
+
+_TABLE_PARTS = frozenset(
+    (
+        *("this", "alias", "db", "catalog", "laterals", "joins", "pivots", "hints", "system_time", "version"),
+        *("format", "pattern", "ordinality", "when", "only", "partition", "changes", "rows_from", "sample"),
+        *("indexed", "partition_by"),
+    )
+)
+_NAMES = (exp.Identifier, exp.Dot, exp.Var, exp.Literal, exp.Parameter)
+_NARROWING = ("only", "partition", "changes", "pattern")
+
+
+def from_clause(node: exp.Expr, scope: Scope) -> Sources:
+    args = node.args
+    sources = from_item(args["from_"].this, NO_SOURCES, scope) if args.get("from_") else NO_SOURCES
+    if pattern := args.get("match"):
+        sources = matched(sources, pattern, scope)
+    return _extended(sources, node, NO_SOURCES, scope, pivots_last=True)
+
+
+def from_item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
+    """One item, with any joins nested in it. `left` is what stands before it, for LATERAL."""
+    return _extended(_item(node, left, scope), node, left, scope)
+
+
+def beside(left: Sources, items: Sequence[exp.Expr], scope: Scope) -> Sources:
+    """`left, a, b`, as UPDATE ... FROM and DELETE ... USING mean it."""
+    for item in items:
+        left = join(left, from_item(item, left, scope), item, scope)
+    return left
+
+
+def _extended(
+    sources: Sources, node: exp.Expr, left: Sources, scope: Scope, *, pivots_last: bool = False
+) -> Sources:
+    args = node.args
+    if not pivots_last:
+        sources = pivoted(sources, args.get("pivots"), scope)
+    additions = [*(args.get("joins") or ()), *(args.get("laterals") or ())]
+    if args.get("joins") and args.get("laterals"):
+        additions.sort(key=lambda addition: min(_offsets(addition), default=0))
+    # A comma binds looser than JOIN: in `a, b join c using (k)`, `a` takes no part in USING.
+    done, comma = None, None
+    for addition in additions:
+        visible = _both(left, _both(done, sources) if done else sources)
+        if _is_comma(addition) and scope.walk.traits.loose_comma:
+            done = join(done, sources, comma, scope) if done and comma else sources
+            sources, comma = from_item(addition.this, visible, scope), addition
+        else:
+            # Where any item sees those before it, so does ON, as it would an outer query's.
+            lateral = scope.walk.traits.implicit_lateral
+            inner = structs.replace(scope, parent=scope.having(done)) if done and lateral else scope
+            sources = _joined(sources, addition, visible, inner)
+    if done and comma:
+        sources = join(done, sources, comma, scope)
+    return pivoted(sources, args.get("pivots"), scope) if pivots_last else sources
+
+
+def _offsets(node: exp.Expr) -> list[int]:
+    return [start for part in node.find_all(exp.Identifier) if (start := part.meta_get("start")) is not None]
+
+
+def _is_comma(node: exp.Expr) -> bool:
+    return (
+        isinstance(node, exp.Join)
+        and not any(v for key, v in node.args.items() if key != "this")
+        and node.this.args.get("cross_apply") is None
+    )
+
+
+def _both(left: Sources, right: Sources) -> Sources:
+    return right if left is NO_SOURCES else side_by_side(left, right).over(right.rows)
+
+
+def _joined(sources: Sources, node: exp.Expr, visible: Sources, scope: Scope) -> Sources:
+    if not isinstance(node, exp.Join):
+        return join(sources, from_item(node, visible, scope), node, scope)
+    if node.kind == "ARRAY":
+        return _array_join(sources, node, scope)
+    joined = join(sources, from_item(node.this, visible, scope), node, scope)
+    return pivoted(joined, node.args.get("pivots"), scope)
+
+
+def _item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
+    if isinstance(node, exp.Table):
+        return _table(node, left, scope)
+    if isinstance(node, (exp.Subquery, exp.Values, exp.Select, exp.SetOperation)):
+        return _derived(node, node, left, scope, lateral=scope.walk.traits.implicit_lateral)
+    if isinstance(node, exp.Lateral) and isinstance(node.this, (exp.Query, exp.Values)):
+        return _derived(node.this, node, left, scope, lateral=True)
+    if isinstance(node, (exp.Lateral, exp.TableFromRows)):
+        return _function(node.this, node, left, scope)
+    if isinstance(node, exp.Unnest):
+        return _function(node, node, left, scope)
+    if isinstance(node, exp.Stream):
+        return from_item(node.this, left, scope)
+    if isinstance(node, exp.Final):
+        return _narrowed(from_item(node.this, left, scope), node, "final", scope)
+    if isinstance(node, (exp.AtIndex, exp.Alias, exp.Column, exp.Pivot)) and scope.walk.traits.path_unnest:
+        return _super_array(node, scope.having(left))
+    scope.walk.unsupported(f"{node.key.upper()} in FROM", node)
+    return aliased(_unknown(node, scope), node, scope)
+
+
+def _unknown(node: exp.Expr, scope: Scope) -> Relation:
+    return members(unknown_value("unsupported", printed(node)), scope).over(scan(printed(node)))
+
+
+def _derived(query: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope, *, lateral: bool) -> Sources:
+    inner = query.this if isinstance(query, exp.Subquery) else query
+    while isinstance(inner, exp.Subquery) and not inner.args.get("alias") and not inner.args.get("joins"):
+        inner = inner.this
+    if not isinstance(inner, (exp.Select, exp.SetOperation, exp.Values, exp.Pivot, exp.DML)) or (
+        isinstance(inner, exp.Values)
+        and inner is not query
+        and (inner.args.get("alias") or inner.args.get("joins"))
+    ):
+        # Brackets around joins. An alias on them hides the names inside.
+        sources = from_item(inner, left, scope)
+        return aliased(sources.flattened(), holder, scope) if holder.args.get("alias") else sources
+    named = holder if holder.args.get("alias") else query
+    block = alias_of(named, scope) or scope.block
+    correlated = lateral and left is not NO_SOURCES
+    relation = scope.walk.query(
+        query, scope.having(left).nested(block) if correlated else scope.inside(block)
+    )
+    sources = aliased(relation if column_list(named) else as_subquery(relation, scope), named, scope)
+    return _sampled(sources, query, left, scope)
+
+
+def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> Sources:
+    while isinstance(call, exp.Anonymous) and call.name.lower() == "table" and len(call.expressions) == 1:
+        call = call.expressions[0]
+    if isinstance(call, exp.TableFromRows):
+        holder, call = holder if holder.args.get("alias") else call, call.this
+    if call.is_string:  # Snowflake's TABLE('s.t').
+        return _stored(
+            table_name(exp.Table(this=exp.DynamicIdentifier(this=call.copy())), scope), holder, scope
+        )
+    if has_model_input(call):
+        return over_model_input(
+            call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope)
+        )
+    if takes_table(call):
+        return over_table(call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope))
+    if spelling(call, scope.walk).startswith(scope.walk.traits.file_readers) and (
+        file := call.find(exp.Literal)
+    ):
+        return aliased(scope.walk.relation(scope.walk.catalog.table((file.name,))), holder, scope)
+    return table_function(call, holder, scope.having(left))
+
+
+def table_name(node: exp.Table, scope: Scope) -> tuple[str, ...]:
+    """The parts of a table's name, as the warehouse stores them."""
+    this = node.this
+    if spelled := this and spelled_name(this):
+        return tuple(scope.walk.name(part) for part in spelled)
+    *qualifiers, table = [scope.walk.name(part) for part in node.parts] or [""]
+    if node.args.get("catalog") and not node.db:
+        qualifiers.append("")  # T-SQL's `shop..orders`.
+    return (*qualifiers, _sigil(this) + table)
+
+
+def _sigil(name: exp.Expr | None) -> str:
+    """The parser takes the marks off T-SQL's `#t`, `##t` and `@t`."""
+    if isinstance(name, exp.Parameter):
+        return "@"
+    marks = name.args if name else {}
+    return "##" if marks.get("global_") else "#" if marks.get("temporary") else ""
+
+
+def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
+    walk = scope.walk
+    walk.expect_only(node, _TABLE_PARTS)
+    if node.args.get("rows_from"):
+        return rows_from(node, scope.having(left))
+    if isinstance(node.this, exp.Values):
+        return _derived(node.this, node, left, scope, lateral=False)
+    is_name = spelled_name(node.this) or isinstance(node.this, _NAMES)
+    if isinstance(node.this, exp.Func) and not is_name:
+        schema = node.args.get("db")
+        return (
+            _function(node.this, node, left, scope)
+            if not schema or takes_table(node.this) or has_model_input(node.this)
+            else table_function(node.this, node, scope.having(left))
+        )
+    if not is_name:
+        walk.unsupported("this kind of table", node)
+        return aliased(_unknown(node, scope), node, scope)
+    name = table_name(node, scope)
+    keys = tuple(map(walk.traits.column_key, name))
+    relation = scope.ctes.relation(keys[0], node) if scope.ctes and len(name) == 1 else None
+    if scope.ctes and keys[:-1] == ("recurring",):  # DuckDB's name for all the rounds of a recursion.
+        relation = scope.ctes.relation(keys[1], node)
+    if relation is None and walk.traits.path_unnest and len(name) > 1 and _is_path(node, left, scope):
+        table, column, *path = (part.copy() for part in node.parts)
+        array: exp.Expr = exp.Column(this=column, table=table)
+        for member in path:
+            array = exp.Dot(this=array, expression=member)
+        return unnest(node, [array], node, scope.having(left))
+    if relation is None and len(name) == 1 and name[0].lower() in walk.traits.one_row_tables:
+        relation = Relation((), NO_SOURCES.rows)
+    sources = aliased(relation, node, scope, keys) if relation else _stored(name, node, scope)
+    for key in _NARROWING:
+        if node.args.get(key):
+            part = node.args[key]
+            sources = _narrowed(
+                sources, node, printed(part).lower() if isinstance(part, exp.Expr) else key, scope
+            )
+    return _sampled(sources, node, left, scope)
+
+
+def _stored(name: tuple[str, ...], node: exp.Expr, scope: Scope) -> Sources:
+    """`from t` brings `s.t.a` into sight too, where `s` is the schema that it was found in."""
+    walk = scope.walk
+    table, keys = walk.table(name, node), tuple(map(walk.traits.column_key, name))
+    sources = aliased(walk.relation(table), node, scope, keys)
+    if len(name) > 1 or node.args.get("alias") or not table.id.endswith(f".{name[0]}"):
+        return sources
+    schema = table.id.removesuffix(f".{name[0]}").rpartition(".")[2]
+    return Sources(
+        sources.rows, [Source(keys, sources.parts[0], walk.traits.column_key(schema))], sources.parts
+    )
+
+
+def _is_path(node: exp.Table, left: Sources, scope: Scope) -> bool:
+    """In `(select 1 from t.items)`, `t` may be an alias of the query around."""
+    return relation_named(node.parts[:1], scope.having(left)) is not None
+
+
+def _sampled(sources: Sources, node: exp.Expr, left: Sources, scope: Scope) -> Sources:
+    """TABLESAMPLE, the forms of AS OF, and the keys of Oracle's partitioned outer join."""
+    rows = sources.rows
+    for key in ("version", "when", "system_time"):
+        if isinstance(part := node.args.get(key), exp.Expr):
+            rows = clauses.plain(rows, "as_of", [part], scope.having(left))
+    if keys := node.args.get("partition_by"):
+        rows = clauses.plain(rows, "join", keys, scope.having(sources))
+    if sample := node.args.get("sample"):
+        rows = clauses.plain(rows, "sample", [sample], scope.having(sources))
+    return sources if rows is sources.rows else sources.over(rows)
+
+
+def _narrowed(sources: Sources, node: exp.Expr, how: str, scope: Scope) -> Sources:
+    clause = RowClause("sample", scope.block, Place(node, label=how), [Term(repr(how))], ())
+    return sources.over(sources.rows.then(clause))
+
+
+def _array_join(sources: Sources, node: exp.Join, scope: Scope) -> Sources:
+    """ClickHouse's ARRAY JOIN: an alias is a new column, and without one the element hides its array."""
+    walk, scope = scope.walk, seeing_aliases(scope.having(sources), node)
+    reader = Reader(scope)
+    elements = {}
+    for item in (node.this, *node.expressions):
+        array = item.this if isinstance(item, exp.Alias) else item
+        name = walk.name(item.args["alias"]) if isinstance(item, exp.Alias) else array.name
+        value = item_value(array, name, scope)
+        term = apply("element", [reader.read(array)]).typed(value.term.type and value.term.type.element)
+        elements[walk.traits.column_key(name)] = walk.field(name, value.meaning(term))
+    terms = [field.value.term for field in elements.values()]
+    rows = sources.rows.then(
+        reader.clause("table_function", Place(node, ("join",)), terms, node.side.lower())
+    )
+    before = sources.flattened()
+    fields = [elements.pop(field.key, field) for field in before.fields]
+    fields += (Field(field.name, key, field.value, hidden=True) for key, field in elements.items())
+    return Sources(rows, sources.named, [Relation(fields, rows, before.rest)])
+
+
+def _super_array(node: exp.Expr, scope: Scope) -> Sources:
+    """Redshift's `t.items as i at n` and `unpivot t.object as v at k`."""
+    node = node.this if isinstance(node, exp.Pivot) else node
+    index = node.expression if isinstance(node, exp.AtIndex) else None
+    item = node.this if index else node
+    sources = unnest(item, [item.unalias()], item, scope)
+    relation = sources.parts[0]
+    if not (index and relation.row):
+        return sources
+    position = relation.row.meaning(apply("position", [relation.row.term], strict=True))
+    relation = relation.with_fields([*relation.fields, scope.walk.field(scope.walk.name(index), position)])
+    return Sources(sources.rows, [Source(source.name, relation) for source in sources.named], [relation])

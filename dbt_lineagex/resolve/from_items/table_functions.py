@@ -1,0 +1,222 @@
+"""Functions in FROM. Their outputs come from their arguments, which also decide the rows.
+
+from t, unnest(a, b) with ordinality as u (x, y, n)   ->   x: a; y: b; n: a, b
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import ceil
+
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
+from dbt_lineagex.resolve.core.rows import RowClause, Rows, scan
+from dbt_lineagex.resolve.core.scope import Scope, Sources
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.types import Type
+from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, derive
+from dbt_lineagex.resolve.expressions import Reader
+from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, column_list, renamed
+from dbt_lineagex.resolve.select.stars import members
+
+_GENERATORS = (exp.Explode, exp.Inline, exp.Stack, exp.QueryTransform, exp.Anonymous)
+_COLUMN_DEFINITIONS = (exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
+
+
+def table_function(call: exp.Expr, holder: exp.Expr, scope: Scope) -> Sources:
+    """`holder` is the FROM item, which has the alias. It may be the call itself."""
+    if isinstance(call, exp.Unnest):
+        return unnest(call, call.expressions, holder if holder.args.get("alias") else call, scope)
+    name, value = _name(call, scope), _called(call, scope)
+    relation = _outputs(call, holder, value, scope)
+    if holder.args.get("ordinality"):
+        relation = _numbered(relation, value, holder, scope)
+    return aliased(relation, holder, scope, (scope.walk.traits.column_key(name),))
+
+
+def rows_from(node: exp.Table, scope: Scope) -> Sources:
+    """Postgres's ROWS FROM (f(a), g(b)): each function's outputs come from its own arguments."""
+    parts: list[Relation] = []
+    values = []
+    for item in node.args["rows_from"]:
+        call = item.this if isinstance(item, exp.Table) else item
+        values.append(_called(call, scope))
+        parts += table_function(call, item, scope).parts
+    everything = _together(values, node, scope)
+    relation = Sources(_rows(everything, node, scope), (), parts).flattened()
+    if node.args.get("ordinality"):
+        relation = _numbered(relation, everything, node, scope)
+    return aliased(relation, node, scope)
+
+
+def unnest(node: exp.Expr, arrays: Sequence[exp.Expr], holder: exp.Expr, scope: Scope) -> Sources:
+    walk, traits = scope.walk, scope.walk.traits
+    elements = [_element(array, node, scope) for array in arrays]
+    everything = elements[0] if len(elements) == 1 else _together(elements, node, scope)
+    rows = _rows(everything, node, scope)
+    alias, names = alias_of(holder, scope), [walk.name(column) for column in column_list(holder)]
+    offset = node.args.get("offset") or holder.args.get("ordinality")
+    counter = (
+        walk.name(offset)
+        if isinstance(offset, exp.Expr)
+        else "offset"
+        if traits.path_unnest
+        else "ordinality"
+    )
+    numbered = [walk.field(counter, _output(everything, "position"))] if offset else []
+
+    if traits.path_unnest and len(elements) == 1:
+        # The alias is the element itself, and a struct's fields are columns beside it.
+        name = names[0] if names else alias
+        type_ = elements[0].term.type
+        parts = members(elements[0], scope) if (type_ and type_.fields) or not name else Relation((), rows)
+        own = [walk.field(name, elements[0])] if name and not parts.fields else []
+        relation = Relation([*own, *parts.fields, *numbered], rows, parts.rest, row=elements[0])
+        return Sources.of(relation, (traits.column_key(name),) if name else ())
+
+    fields = _unnested_fields(elements, len(names), alias, scope)
+    named_apart = isinstance(offset, exp.Expr)  # sqlglot has taken the counter's name off the list.
+    if len(names) > len(fields) + (0 if named_apart else len(numbered)) or (not names and not fields):
+        # Structs or maps of unknown type: the names can't be divided among the arrays.
+        rest = Relation((), rows, [Rest(everything.term, value=everything)])
+        relation = renamed(rest, names, holder, scope)
+        relation = Relation([*relation.fields, *numbered], rows, relation.rest)
+    else:
+        row = elements[0] if len(fields) == 1 and not numbered else None
+        relation = renamed(Relation([*fields, *numbered], rows, row=row), names, holder, scope)
+    return Sources.of(relation, (traits.column_key(alias or "unnest"),))
+
+
+def _unnested_fields(elements: Sequence[Value], named: int, alias: str, scope: Scope) -> list[Field]:
+    walk, traits = scope.walk, scope.walk.traits
+    fields: list[Field] = []
+    for element in elements:
+        type_ = element.term.type
+        if type_ and type_.fields and traits.unnest_structs and named != len(elements):
+            fields += members(element, scope).fields
+        elif named or not traits.unnest_structs:
+            lone = len(elements) == 1 and traits.unnamed == "postgres"
+            fields.append(walk.field(alias if lone and alias else "unnest", element))
+    return fields
+
+
+def generator_columns(node: exp.Expr, type_: Type | None, scope: Scope) -> Sequence[str]:
+    """The columns that `select explode(m)` and its like give without an alias."""
+    if not isinstance(node, _GENERATORS) or not scope.walk.traits.generators:
+        return ()
+    name = _name(node, scope).removesuffix("_outer")
+    if isinstance(node, exp.QueryTransform):
+        schema = node.args.get("schema")
+        return [column.name for column in schema.expressions] if schema else ("key", "value")
+    if isinstance(node, exp.Stack) and node.this.is_int and (rows := int(node.this.name)):
+        return [f"col{i}" for i in range(ceil(len(node.expressions) / rows))]
+    if name == "json_tuple":
+        return [f"c{i}" for i in range(len(node.expressions) - 1)]
+    if name == "inline":
+        return [field for field, _ in type_.fields] if type_ else ()
+    names = scope.walk.traits.table_functions.get(name, ())
+    return (*names[:-1], "key", "value") if names and type_ and type_.keyed else names
+
+
+def output_terms(call: exp.Expr, term: Term, count: int) -> list[Term]:
+    """One term for each of a call's columns. A generator's last is its element, and `inline`'s its fields."""
+    type_ = term.type
+    types: list[Type | None] = [None] * count
+    if type_ and not isinstance(call, exp.Explode) and len(type_.fields) == count:
+        types = [member for _, member in type_.fields]
+    elif type_:
+        types[-1] = type_.element if type_.keyed else type_
+    return [apply(f"output {i}", [term], strict=True).typed(one) for i, one in enumerate(types)]
+
+
+def _name(call: exp.Expr, scope: Scope) -> str:
+    return spelling(call.expression if isinstance(call, exp.Dot) else call, scope.walk)
+
+
+def _called(call: exp.Expr, scope: Scope) -> Value:
+    reader = Reader(scope)
+    term = reader.read(call, Kind.transformation)
+    return _as_step(term, _name(call, scope), call, reader)
+
+
+def _element(array: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
+    reader = Reader(scope)
+    term = reader.read(array, Kind.transformation, ("unnest",))
+    type_ = term.type
+    if type_ and type_.keyed:
+        type_ = Type(element=Type((("key", None), ("value", type_.element))))
+    element = apply("element", [term]).typed(type_ and type_.element)
+    return _as_step(element, "unnest", node if isinstance(node, exp.Unnest) else array, reader)
+
+
+def _as_step(term: Term, name: str, node: exp.Expr, reader: Reader) -> Value:
+    step = Formula(name, reader.scope.block, Place(node), reader.uses, "table_function", reader.calls)
+    return derive(Term(term.formula, term.instance or (), True, term.placed, term.type), reader.uses, step)
+
+
+def _together(values: Sequence[Value], node: exp.Expr, scope: Scope) -> Value:
+    uses = [Use(value) for value in values]
+    step = Formula("unnest", scope.block, Place(node), uses, "table_function")
+    return derive(apply("zip", [value.term for value in values], strict=True), uses, step)
+
+
+def _output(value: Value, label: str) -> Value:
+    return value.meaning(apply(label, [value.term], strict=True))
+
+
+def _rows(arguments: Value, node: exp.Expr, scope: Scope) -> Rows:
+    calls = arguments.step.calls if arguments.step else ()
+    clause = RowClause("table_function", scope.block, Place(node), [arguments.term], [arguments], calls=calls)
+    return scan(arguments.term.formula).then(clause)
+
+
+def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Relation:
+    walk = scope.walk
+    rows = _rows(value, call, scope)
+    names = _output_names(call, holder, value, scope)
+    if names == ("-",):
+        return Relation((), rows)
+    if not names or len(column_list(holder)) > len(names) + bool(holder.args.get("ordinality")):
+        return Relation(
+            (), rows, [Rest(value.term, value=value)], row=value if walk.traits.whole_row else None
+        )
+    fields = [
+        walk.field(walk.traits.stored(name, name != name.lower()), value.meaning(term))
+        for name, term in zip(names, output_terms(call, value.term, len(names)), strict=True)
+    ]
+    if isinstance(call, exp.Explode) and value.term.type is None and not column_list(holder):
+        # What is exploded may as well be a map.
+        fields += (Field(name, name, _output(value, name), hidden=True) for name in ("key", "value"))
+    is_row = len(fields) == 1 and walk.traits.whole_row and not holder.args.get("ordinality")
+    return Relation(fields, rows, row=fields[0].value if is_row else None)
+
+
+def _output_names(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Sequence[str]:
+    name, built_in = _name(call, scope), scope.walk.traits.table_functions
+    if names := _declared_columns(call, scope) or generator_columns(call, value.term.type, scope):
+        return names
+    if name == "string_split" and len(call.expressions) > 2:
+        return ("value", "ordinal")
+    if name in built_in:
+        return built_in[name] or (alias_of(holder, scope) or name,)
+    qualified = value.step.calls[-1] if value.step and value.step.calls else name
+    return scope.walk.catalog.function_columns(qualified) or ()
+
+
+def _declared_columns(call: exp.Expr, scope: Scope) -> list[str]:
+    """JSON_TABLE, XMLTABLE and OPENJSON list their own."""
+    if not isinstance(call, (exp.JSONTable, exp.XMLTable, exp.OpenJSON)):
+        return []
+    definitions = call.find_all(*_COLUMN_DEFINITIONS, bfs=False)
+    return [scope.walk.name(definition.this) for definition in definitions if definition.this]
+
+
+def _numbered(relation: Relation, value: Value, holder: exp.Expr, scope: Scope) -> Relation:
+    """WITH ORDINALITY."""
+    if relation.rest and column_list(holder):
+        return relation
+    counter = scope.walk.field("ordinality", _output(value, "position"))
+    return Relation([*relation.fields, counter], relation.rows, relation.rest, gap=relation.gap)

@@ -1,0 +1,1 @@
+"""Queries: a SELECT and its clauses, CTEs and set operations."""

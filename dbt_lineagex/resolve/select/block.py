@@ -1,0 +1,153 @@
+"""The rule for SELECT, which is its clauses in the order that they apply."""
+
+from __future__ import annotations
+
+from msgspec import structs
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.lookup import find
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.rows import RowClause, Rows
+from dbt_lineagex.resolve.core.scope import AliasLookup, Scope, Sources
+from dbt_lineagex.resolve.core.terms import apply
+from dbt_lineagex.resolve.core.values import Formula, Kind, derive
+from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.from_items.sources import from_clause
+from dbt_lineagex.resolve.select import clauses
+from dbt_lineagex.resolve.select.select_list import SelectList
+from dbt_lineagex.resolve.select.stars import members
+
+_UNDERSTOOD = clauses.ENDINGS | {
+    *("with_", "kind", "expressions", "hint", "distinct", "into", "from_", "operation_modifiers", "exclude"),
+    *("match", "laterals", "joins", "connect", "pivots", "prewhere", "where", "group", "having", "qualify"),
+    *("windows", "sample", "for_"),
+}
+_TIME_WINDOWS = ("window", "session_window")
+
+
+def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Relation:
+    """`ending` is a pair of brackets around it, whose ORDER BY and LIMIT are its own."""
+    args, walk, traits = node.args, scope.walk, scope.walk.traits
+    walk.expect_only(node, _UNDERSTOOD)
+    windows = {walk.key(window.this): window for window in args.get("windows") or ()}
+    scope = structs.replace(scope, sources=from_clause(node, scope), windows=windows)
+    if args.get("group"):
+        scope = _with_time_windows(args["group"], scope)
+    items = SelectList(node.expressions, scope)
+
+    rows = scope.sources.rows
+    if sample := args.get("sample"):
+        rows = clauses.plain(rows, "sample", [sample], scope)
+    if connect := args.get("connect"):
+        rows = clauses.plain(rows, "connect_by", [connect], scope)
+    for key in ("prewhere", "where"):
+        if args.get(key):
+            rows = clauses.predicate(
+                rows, "where", args[key], scope.seeing(items.alias, traits.alias_in_where)
+            )
+    output = _shaped(items.relation(rows), node, scope)
+    scope = scope.having(scope.sources.over(rows))
+
+    if group := args.get("group"):
+        grouping = scope.seeing(items.alias, traits.alias_in_group)
+        rows = clauses.group_by(rows, group, output, items.aggregated, grouping)
+    elif items.aggregates:
+        whole = Place(node, label="one group of all rows")
+        rows = rows.then(RowClause("group_by", scope.block, whole, (), ()))
+    if having := args.get("having"):
+        rows = clauses.predicate(
+            rows, "having", having, scope.seeing(_ungrouped(items, group, scope), traits.alias_in_having)
+        )
+    if group or items.aggregates:
+        scope = structs.replace(scope, groups=rows.fingerprint)
+        if group and _has_totals(group):
+            # A total's row has nulls for keys, much as an outer join's has, so it matters which side of
+            # the grouping an expression is on.
+            scope = scope.having(scope.sources.meaning(lambda term: term.padded("keys")))
+            items, output = _read_again(node, scope)
+            output = output.meaning(lambda term: term if term.placed else term.padded("totals"))
+        elif items.windowed:
+            items, output = _read_again(node, scope)
+    if qualify := args.get("qualify"):
+        rows = clauses.predicate(
+            rows, "qualify", qualify, scope.seeing(items.output, traits.alias_in_qualify)
+        )
+    rows = _expanded(rows, items, scope)
+    for window in windows.values():
+        # An unused window feeds nothing, but what it names must exist.
+        Reader(scope.seeing(items.alias, traits.alias_in_select)).operands(window, Kind.window, ())
+
+    scope = scope.seeing(items.output, traits.alias_in_order)
+    if distinct := args.get("distinct"):
+        rows = clauses.distinct(rows, distinct, output, scope)
+    for last in (node, ending) if ending else (node,):
+        rows = clauses.order_and_limit(rows, last, output, scope)
+    return output.over(rows)
+
+
+def _has_totals(group: exp.Group) -> bool:
+    return group.find(exp.Rollup, exp.Cube, exp.GroupingSets) is not None
+
+
+def _read_again(node: exp.Select, scope: Scope) -> tuple[SelectList, Relation]:
+    """GROUP BY needs the select list first, and the list's meaning may depend on the groups."""
+    items = SelectList(node.expressions, scope)
+    return items, _shaped(items.relation(scope.sources.rows), node, scope)
+
+
+def _ungrouped(items: SelectList, group: exp.Group | None, scope: Scope) -> AliasLookup:
+    """The outputs that HAVING sees."""
+    if not (group and scope.walk.traits.grouped_first):
+        return items.output
+    names = {scope.walk.key(key.this) for key in group.expressions if type(key) is exp.Column}
+    grouped = {name for name in names if len(scope.sources.fields_named(name)) == 1}
+    return lambda key: None if key in grouped else items.output(key)
+
+
+def _with_time_windows(group: exp.Group, scope: Scope) -> Scope:
+    """Spark's `GROUP BY window(at, '1 hour')` adds a column `window`."""
+    calls = [
+        key for key in group.expressions if type(key) is exp.Anonymous and key.name.lower() in _TIME_WINDOWS
+    ]
+    if not calls:
+        return scope
+    names = [call.name.lower() for call in calls]
+    fields = [
+        Field(name, name, item_value(call, name, scope), hidden=True)
+        for name, call in zip(names, calls, strict=True)
+    ]
+    sources = scope.sources
+    return scope.having(
+        Sources(sources.rows, sources.named, [*sources.parts, Relation(fields, sources.rows)])
+    )
+
+
+def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
+    """Redshift's EXCLUDE after the list, T-SQL's FOR XML and FOR JSON, and BigQuery's AS VALUE."""
+    if (form := node.args.get("for_")) and (name := form.text("kind").lower()) in ("xml", "json"):
+        reader = Reader(scope)
+        row = reader.use_row(output, node, Kind.aggregation, ())
+        term = apply(f"{printed(form).lower()!r}", [row], place=output.rows.fingerprint)
+        step = Formula(name, scope.block, Place(form, label=f"FOR {name.upper()}"), reader.uses)
+        return Relation([scope.walk.field(name, derive(term, reader.uses, step))], output.rows)
+    if excluded := node.args.get("exclude"):
+        keys = frozenset(scope.walk.key(name.this if type(name) is exp.Column else name) for name in excluded)
+        fields = [field for field in output.fields if field.key not in keys]
+        return Relation(fields, output.rows, [rest.without(keys) for rest in output.rest])
+    if node.args.get("kind") == "VALUE" and len(output.fields) == 1:
+        item, value = node.expressions[0], output.fields[0].value
+        found = find(item.parts, scope, guess=False) if type(item) is exp.Column else None
+        if found and found.row:
+            return found.row.over(output.rows)
+        if not isinstance(node.parent, exp.Array):
+            parts = members(value, scope)
+            return Relation(parts.fields, output.rows, parts.rest, row=value)
+    return output
+
+
+def _expanded(rows: Rows, items: SelectList, scope: Scope) -> Rows:
+    """`select unnest(a)` multiplies the rows. `a` is a direct source there, and not a reference."""
+    for item, term in dict.fromkeys(items.expansions):
+        rows = rows.then(RowClause("table_function", scope.block, Place(item, ("item",)), (term,), ()))
+    return rows

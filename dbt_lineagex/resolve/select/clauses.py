@@ -1,0 +1,164 @@
+"""The clauses that decide a query's rows: each takes rows and gives rows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from sqlglot import exp
+
+from dbt_lineagex.data.lineage import ClauseKind
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.rows import Rows
+from dbt_lineagex.resolve.core.scope import Scope
+from dbt_lineagex.resolve.core.terms import Term, apply, digest
+from dbt_lineagex.resolve.core.values import Kind, Value
+from dbt_lineagex.resolve.expressions import Reader, conjuncts
+
+_GROUPINGS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple)
+
+
+def predicate(rows: Rows, kind: ClauseKind, node: exp.Expr | None, scope: Scope) -> Rows:
+    """WHERE, PREWHERE, HAVING or QUALIFY."""
+    if node is None:
+        return rows
+    reader = Reader(scope)
+    terms = [reader.read(part) for part in conjuncts(node.this)]
+    return rows.then(reader.clause(kind, Place(node, (node.key,)), terms))
+
+
+def plain(rows: Rows, kind: ClauseKind, nodes: Sequence[exp.Expr], scope: Scope, segment: str = "") -> Rows:
+    """A clause that references whatever it names, such as LIMIT or CONNECT BY."""
+    if not nodes:
+        return rows
+    reader = Reader(scope)
+    terms = [reader.read(node) for node in nodes]
+    segments = (kind, "quantifier") if kind == "limit" else (kind,) if kind == "connect_by" else ()
+    return rows.then(reader.clause(kind, Place(nodes[0], (segment,) if segment else segments), terms))
+
+
+def group_by(
+    rows: Rows, node: exp.Group, output: Relation, aggregated: Collection[Value], scope: Scope
+) -> Rows:
+    reader = Reader(scope)
+    terms: list[Term] = []
+    for key, part in node.args.items():
+        if isinstance(part, list):
+            terms += (_grouping(item, output, reader) for item in part)
+        elif part and key != "all":
+            terms.append(Term(key))
+    if node.args.get("all") and not node.expressions:
+        terms += _use_all((field for field in output.fields if field.value not in aggregated), reader)
+    return rows.then(reader.clause("group_by", Place(node, ("group_by",)), terms))
+
+
+def _grouping(node: exp.Expr, output: Relation, reader: Reader) -> Term:
+    if isinstance(node, _GROUPINGS):
+        return apply(node.key, [_grouping(part, output, reader) for part in node.expressions])
+    node = node.unnest() if type(node) is exp.Paren else node
+    if node.is_int and reader.scope.walk.traits.group_ordinals:
+        return _ordinal(node, output, reader)
+    if type(node) is not exp.Column and reader.scope.walk.traits.alias_in_order == "never":
+        # Where ORDER BY sees aliases only as bare names, so does GROUP BY.
+        scope, reader.scope = reader.scope, reader.scope.seeing(None, "never")
+        term = reader.read(node)
+        reader.scope = scope
+        return term
+    return _output_key(node, output, reader, first=False)
+
+
+def distinct(rows: Rows, node: exp.Distinct, output: Relation, scope: Scope) -> Rows:
+    reader = Reader(scope)
+    if on := node.args.get("on"):
+        keys = on.expressions if isinstance(on, exp.Tuple) else [on]
+        terms = [_sort_key(key, output, reader) for key in keys]
+        return rows.then(reader.clause("distinct", Place(node, ("quantifier",)), terms, "on"))
+    terms = _use_all(output.fields, reader) + [rest.term for rest in output.rest]
+    if any(rest.tables for rest in output.rest):
+        scope.walk.report("unexpanded_star", "DISTINCT compares columns that are not all known", node)
+    return rows.then(reader.clause("distinct", Place(node, ("quantifier",)), terms))
+
+
+def order_by(rows: Rows, node: exp.Expr | None, output: Relation, scope: Scope) -> Rows:
+    """ORDER BY, and Spark's SORT, CLUSTER and DISTRIBUTE BY."""
+    if not node:
+        return rows
+    reader = Reader(scope)
+    terms = []
+    for key in node.expressions:
+        if isinstance(key, exp.Ordered):
+            label, others = reader.operands(key, Kind.identity, (), skip="this")
+            terms.append(apply(label, [_sort_key(key.this, output, reader), *others]))
+        else:
+            terms.append(_sort_key(key, output, reader))
+    variant = "siblings" if node.args.get("siblings") else "" if type(node) is exp.Order else node.key
+    return rows.then(reader.clause("order_by", Place(node, () if variant else ("order_by",)), terms, variant))
+
+
+def _sort_key(node: exp.Expr, output: Relation, reader: Reader) -> Term:
+    node = node.unnest() if type(node) is exp.Paren else node
+    if node.is_int or type(node) is exp.PositionalColumn:
+        return _ordinal(node if node.is_int else node.this, output, reader)
+    if type(node) in (exp.Var, exp.Column) and node.name.lower() == "all" and not output.named("all"):
+        return apply("all", _use_all(output.fields, reader))
+    return _output_key(node, output, reader, first=True)
+
+
+def _output_key(node: exp.Expr, output: Relation, reader: Reader, *, first: bool) -> Term:
+    """A bare name may be any output's, aliased or not: `first`, or where no input has it."""
+    scope = reader.scope
+    if type(node) is exp.Column and type(node.this) is exp.Identifier and not node.args.get("table"):
+        key = scope.walk.key(node.this)
+        inputs = scope.sources.fields_named(key)
+        allowed = first or (
+            scope.precedence != "never" and (len(inputs) > 1 or not (inputs or scope.sources.rest))
+        )
+        if (
+            allowed
+            and (fields := output.named(key))
+            and (first or not inputs or scope.walk.traits.unnamed != "postgres")
+        ):
+            scope.walk.note_read(fields[0].value, node.this)  # It may have come through a star.
+            return reader.use(fields[0].value, Kind.identity, ())
+    return reader.read(node)
+
+
+def _ordinal(node: exp.Expr, output: Relation, reader: Reader) -> Term:
+    walk, position = reader.scope.walk, int(node.to_py())
+    if 0 < position <= output.gap:
+        return reader.use(output.fields[position - 1].value, Kind.identity, ())
+    if output.rest:
+        walk.report("unexpanded_star", f"position {position} is among columns that are not all known", node)
+    else:
+        walk.report("missing_column", f"there is no column at position {position} of the select list", node)
+    return Term(f"position {position}")
+
+
+def _use_all(fields: Iterable[Field], reader: Reader) -> list[Term]:
+    return [reader.use(field.value, Kind.identity, ()) for field in fields]
+
+
+def order_and_limit(rows: Rows, node: exp.Expr, output: Relation, scope: Scope) -> Rows:
+    """What any query may end with."""
+    rows = limit(ordering(rows, node, output, scope), node, scope)
+    if settings := node.args.get("settings"):
+        # ClickHouse's, such as join_use_nulls, can change the result without reading a column.
+        return Rows(digest(f"{rows.fingerprint} {sorted(map(printed, settings))}"), rows.scans, (rows,))
+    return rows
+
+
+def ordering(rows: Rows, node: exp.Expr, output: Relation, scope: Scope) -> Rows:
+    for key in ("distribute", "sort", "cluster", "order"):
+        rows = order_by(rows, node.args.get(key), output, scope)
+    return rows
+
+
+def limit(rows: Rows, node: exp.Expr, scope: Scope) -> Rows:
+    limits = [part for key in ("limit", "offset") if (part := node.args.get(key))]
+    return plain(rows, "limit", limits, scope)
+
+
+ENDINGS = frozenset(
+    ("distribute", "sort", "cluster", "order", "limit", "offset", "locks", "settings", "format", "options")
+)
+"""The parts that `order_and_limit` reads, and those beside them that decide nothing."""

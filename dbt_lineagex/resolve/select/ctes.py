@@ -1,0 +1,157 @@
+"""WITH. Each CTE is resolved once, and a recursive one until its origins stop growing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.relations import Relation
+from dbt_lineagex.resolve.core.rows import RowClause, clauses_of, scan
+from dbt_lineagex.resolve.core.scope import Scope, Sources
+from dbt_lineagex.resolve.core.terms import leaf
+from dbt_lineagex.resolve.core.values import Origin
+from dbt_lineagex.resolve.expressions import item_value
+from dbt_lineagex.resolve.from_items.aliases import alias_of, as_subquery, column_list, renamed
+
+
+class Ctes:
+    """The CTEs of one WITH, in front of those around it."""
+
+    def __init__(self, node: exp.With, scope: Scope) -> None:
+        self._node = node
+        self._outer = scope.ctes
+        self.scope = structs.replace(scope, ctes=self)
+        """The scope of the query that follows the WITH."""
+        self._pending: dict[str, exp.CTE] = {}
+        """Those that can be read before they are resolved."""
+        self._resolving: dict[str, exp.CTE] = {}
+        self._relations: dict[str, Relation] = {}
+        self._expressions: dict[str, exp.Expr] = {}
+
+    def resolve_all(self) -> Scope:
+        """Unused CTEs too: they feed nothing, but what they name must exist."""
+        walk = self.scope.walk
+        walk.expect_only(self._node, frozenset(("expressions", "recursive", "search", "cycle", "udfs")))
+        ctes = [(self._key(cte), cte) for cte in self._node.expressions]
+        if self._node.args.get("recursive") or walk.traits.forward_ctes:
+            self._pending = dict(ctes)
+        for key, cte in ctes:
+            if cte.args.get("scalar"):
+                self._expressions[key] = cte.this
+            elif key.lower() not in walk.inlined and (key in self._pending or key not in self._relations):
+                self._resolve(key, cte)
+        return self.scope
+
+    def relation(self, key: str, reader: exp.Table) -> Relation | None:
+        if key.lower() in self.scope.walk.inlined:
+            return None
+        if key in self._pending:
+            self._resolve(key, self._pending[key])
+        cte = self._resolving.get(key)
+        if cte and not _in_recursive_arm(reader, cte):
+            return self._outer.relation(key, reader) if self._outer else None
+        if cte and key not in self._relations:
+            self._relations[key] = self._seed(key, cte)
+        return self._relations.get(key) or (self._outer.relation(key, reader) if self._outer else None)
+
+    def query(self, key: str) -> exp.Expr | None:
+        """The text of a CTE, for a statement that writes through it."""
+        own = (cte.this for cte in self._node.expressions if self._key(cte) == key)
+        return next(own, None) or (self._outer.query(key) if self._outer else None)
+
+    def expression(self, key: str) -> exp.Expr | None:
+        """ClickHouse's `WITH a + b AS c`."""
+        return self._expressions.get(key) or (self._outer.expression(key) if self._outer else None)
+
+    def _key(self, cte: exp.CTE) -> str:
+        return self.scope.walk.traits.column_key(alias_of(cte, self.scope))
+
+    def _resolve(self, key: str, cte: exp.CTE) -> None:
+        traits = self.scope.walk.traits
+        self._pending.pop(key, None)
+        if self._node.args.get("recursive") or traits.implicit_recursion:
+            self._resolving[key] = cte
+        relation = self._body(cte, cte.this)
+        if key in self._relations:
+            relation = self._fixed_point(key, cte, relation)
+        self._resolving.pop(key, None)
+        self._relations[key] = relation
+
+    def _body(self, cte: exp.CTE, query: exp.Expr, around: Sequence[exp.With] = ()) -> Relation:
+        walk, scope = self.scope.walk, self.scope.inside(alias_of(cte, self.scope))
+        for with_ in around:
+            scope = Ctes(with_, scope).resolve_all()
+        relation = walk.query(query, scope)
+        return as_subquery(
+            renamed(relation, [walk.name(column) for column in column_list(cte)], cte, self.scope), self.scope
+        )
+
+    def _seed(self, key: str, cte: exp.CTE) -> Relation:
+        return self._as_input(key, self._body(cte, *_first_arm(cte)))
+
+    def _as_input(self, key: str, relation: Relation) -> Relation:
+        """What the recursive arm reads: the origins so far, under terms that say only which column."""
+        depth = len(self._resolving)
+        fields = [
+            field.holding(field.value.meaning(leaf(f"recursion {depth}.{i}", field.value.term.type)))
+            for i, field in enumerate(relation.fields)
+        ]
+        return Relation(fields, scan(f"recursion {depth}"), relation.rest, gap=relation.gap)
+
+    def _fixed_point(self, key: str, cte: exp.CTE, relation: Relation) -> Relation:
+        while True:
+            self._relations[key] = self._as_input(key, relation)
+            again = self._body(cte, cte.this)
+            if _origins(again) == _origins(relation):
+                break
+            relation = again
+        # Any column may steer the recursion, so all of them are part of how its rows come about.
+        terms = [field.value.term for field in again.fields]
+        clause = RowClause("set_operation", cte.alias, Place(cte, label="RECURSIVE"), terms, (), "recursive")
+        return self._with_order_columns(relation.over(again.rows.then(clause)), cte)
+
+    def _with_order_columns(self, relation: Relation, cte: exp.CTE) -> Relation:
+        """SEARCH and CYCLE add columns, made from the ones that they name."""
+        walk, scope = self.scope.walk, self.scope.having(Sources.of(relation))
+        fields = list(relation.fields)
+        options = cte.meta_get("options") or (self._node.args.get("search"), self._node.args.get("cycle"))
+        for option in filter(None, options):
+            keys = exp.Tuple(expressions=[exp.column(name) for name in option.this.find_all(exp.Identifier)])
+            names = [walk.name(name) for key in ("expression", "using") if (name := option.args.get(key))]
+            fields += (walk.field(name, item_value(keys, name, scope)) for name in names)
+        return relation.with_fields(fields)
+
+
+def _first_arm(cte: exp.CTE) -> tuple[exp.Expr, list[exp.With]]:
+    """And the WITHs that it sees inside the CTE, which the parser hangs on the UNION."""
+    arm, around = cte.this, []
+    while isinstance(arm, (exp.SetOperation, exp.Subquery)):
+        if with_ := arm.args.get("with_"):
+            around.append(with_)
+        arm = arm.this
+    return arm, around
+
+
+def _in_recursive_arm(table: exp.Expr, cte: exp.CTE) -> bool:
+    """Elsewhere its own name means the table of that name, as in `with t as (select * from t)`."""
+    first, around = _first_arm(cte)
+    node: exp.Expr | None = table
+    while node is not None and not any(node is part for part in (first, *around)):
+        node = node.parent
+    return node is None
+
+
+def _origins(relation: Relation) -> list[tuple[frozenset[Origin], frozenset[Origin], bool]]:
+    return [
+        (
+            frozenset(field.value.direct),
+            frozenset(
+                o for clause in clauses_of(field.value.rows) for value in clause.values for o in value.direct
+            ),
+            bool(field.value.unknown),
+        )
+        for field in relation.fields
+    ]

@@ -1,0 +1,89 @@
+"""The rule for any query: a SELECT, a set operation, VALUES, or a write that returns rows."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Relation
+from dbt_lineagex.resolve.core.rows import scan
+from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.values import Formula, derive, unknown_value
+from dbt_lineagex.resolve.expressions import Reader
+from dbt_lineagex.resolve.from_items.pivots import pivoted
+from dbt_lineagex.resolve.from_items.sources import from_item
+from dbt_lineagex.resolve.select import clauses
+from dbt_lineagex.resolve.select.block import select
+from dbt_lineagex.resolve.select.ctes import Ctes
+from dbt_lineagex.resolve.select.sets import ended, set_operation
+from dbt_lineagex.resolve.select.stars import members
+from dbt_lineagex.resolve.writes import WRITES, write
+
+_BRACKET_PARTS = clauses.ENDINGS | {"this", "alias", "with_", "joins", "laterals", "pivots", "sample"}
+
+
+def query(node: exp.Expr, scope: Scope) -> Relation:
+    if with_ := node.args.get("with_"):
+        scope = Ctes(with_, scope).resolve_all()
+    if isinstance(node, exp.Select):
+        return select(node, scope)
+    if isinstance(node, exp.SetOperation):
+        return set_operation(node, scope)
+    if isinstance(node, (exp.Subquery, exp.Paren)):
+        return _bracketed(node, scope)
+    if isinstance(node, exp.Values):
+        return ended(_values(node, scope), node, scope)
+    if isinstance(node, exp.Table):
+        return from_item(node, NO_SOURCES, scope).flattened()
+    if isinstance(node, exp.Pivot) and node.this:
+        return pivoted(from_item(node.this, NO_SOURCES, scope), [node], scope).flattened()
+    if isinstance(node, WRITES):
+        return write(node, scope)
+    scope.walk.unsupported(
+        f"{node.name.upper() if isinstance(node, exp.Command) else node.key.upper()} as a query", node
+    )
+    return members(unknown_value("unsupported", printed(node)), scope)
+
+
+def _bracketed(node: exp.Expr, scope: Scope) -> Relation:
+    scope.walk.expect_only(node, _BRACKET_PARTS)
+    inner = node.this
+    if not isinstance(inner, exp.Select):
+        return ended(query(inner, scope), node, scope)
+    if with_ := inner.args.get("with_"):
+        scope = Ctes(with_, scope).resolve_all()
+    return select(inner, scope, ending=node)
+
+
+def _values(node: exp.Values, scope: Scope) -> Relation:
+    rows = [
+        row.expressions if isinstance(row, (exp.Tuple, exp.Struct)) or _is_row(row) else [row]
+        for row in node.expressions
+    ]
+    if len({len(row) for row in rows}) > 1:
+        scope.walk.report("width_mismatch", "the rows of VALUES differ in length", node)
+    fields = []
+    for position, cells in enumerate(zip_longest(*rows)):
+        reader = Reader(scope)
+        term = apply("values", [reader.read(cell) for cell in cells if cell is not None])
+        name = scope.walk.traits.values_pattern.format(position, position + 1)
+        step = Formula(
+            name,
+            scope.block,
+            Place(cells[0]) if len(cells) == 1 else Place(node, label="VALUES"),
+            reader.uses,
+            calls=reader.calls,
+        )
+        fields.append(
+            scope.walk.field(
+                name, derive(Term(term.formula, term.instance or (), True, term.placed), reader.uses, step)
+            )
+        )
+    return Relation(fields, scan(f"{len(rows)} rows of values"))
+
+
+def _is_row(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Anonymous) and node.name.lower() == "row"

@@ -1,0 +1,275 @@
+"""A select list: its fields, and the aliases that other items and clauses may use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.lookup import look_up
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
+from dbt_lineagex.resolve.core.rows import Rows
+from dbt_lineagex.resolve.core.scope import Scope
+from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.values import Formula, Kind, Role, Use, Value, derive
+from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.expressions.functions import names_aggregate
+from dbt_lineagex.resolve.from_items.aliases import renamed
+from dbt_lineagex.resolve.from_items.table_functions import generator_columns, output_terms
+from dbt_lineagex.resolve.select.output_names import assigned_alias, default_name
+from dbt_lineagex.resolve.select.stars import columns_matching, is_star, members, star_relation
+from dbt_lineagex.resolve.select.struct_hints import is_deep, suggests_struct
+
+
+class SelectList:
+    def __init__(self, items: Sequence[exp.Expr], scope: Scope) -> None:
+        self._items = items
+        self._scope = scope
+        self._fields: dict[int, Sequence[Field]] = {}
+        self._rests: dict[int, Relation] = {}
+        self._reading: list[int] = []
+        """The items being read, innermost last: an alias is read when it is first needed."""
+        self._positions: dict[str, int] | None = None
+        self._named_inside: dict[str, exp.Expr] = {}
+        self._unnamed = 0
+        self.aggregated: set[Value] = set()
+        """The values that GROUP BY ALL leaves out."""
+        self.aggregates = False
+        self.windowed = False
+        self.expansions: list[tuple[exp.Expr, Term]] = []
+
+    def relation(self, rows: Rows) -> Relation:
+        """All the items, read over these rows."""
+        self._scope = self._scope.having(self._scope.sources.over(rows))
+        scope = self._item_scope()
+        fields: list[Field] = []
+        rest: list[Rest] = []
+        gap = None
+        for position in range(len(self._items)):
+            own = self._fields.get(position) or self._read(position, scope)
+            if star := self._rests.get(position):
+                gap = len(fields) + star.gap if gap is None else gap
+                rest += star.rest
+            fields += own
+        return Relation(fields, rows, rest, gap=gap)
+
+    def alias(self, key: str) -> Value | None:
+        """The value of the item with this alias, if the place that asks can see it."""
+        traits = self._scope.walk.traits
+        if self._positions is None:
+            self._positions = self._index()
+        position = self._positions.get(key)
+        if position is None:
+            return self._inner_alias(key)
+        if position in self._reading:
+            return None
+        looks_ahead = traits.alias_in_select == "alias" or traits.alias_qualifier
+        if self._reading and position > self._reading[-1] and not looks_ahead:
+            return None
+        fields = self._fields.get(position) or self._read(position, self._item_scope())
+        return next(
+            (field.value for field in fields if field.key == key), fields[0].value if fields else None
+        )
+
+    def output(self, key: str) -> Value | None:
+        """Once all are read, the clauses after grouping also see `a` in `t.a`, and what a star renames."""
+        if value := self.alias(key):
+            return value
+        named = (fields for position, fields in self._fields.items() if _gives_names(self._items[position]))
+        return next((field.value for fields in named for field in fields if field.key == key), None)
+
+    def _item_scope(self) -> Scope:
+        return self._scope.seeing(self.alias, self._scope.walk.traits.alias_in_select)
+
+    def _index(self) -> dict[str, int]:
+        walk = self._scope.walk
+        positions: dict[str, int] = {}
+        for position, item in enumerate(self._items):
+            if type(item) is exp.Alias:
+                positions.setdefault(walk.key(item.args["alias"]), position)
+        for position, item in enumerate(self._items if walk.traits.alias_qualifier else ()):
+            # Exasol's LOCAL also sees plain columns, and those of EMITS.
+            plain = [item.this] if type(item) is exp.Column else []
+            for name in item.expressions if type(item) is exp.Aliases else plain:
+                positions.setdefault(walk.key(name), position)
+        if self._items and (select := self._items[0].parent) and walk.traits.alias_in_select == "alias":
+            # ClickHouse can name any expression, anywhere in the query or in a WITH around it.
+            inner = select.walk(prune=lambda node: isinstance(node, exp.Query) and node is not select)
+            named = [
+                node
+                for node in inner
+                if type(node) is exp.Alias and not isinstance(node.parent, (exp.Select, exp.Star, exp.Join))
+            ]
+            self._named_inside = {walk.key(node.args["alias"]): node.this for node in named}
+        return positions
+
+    def _inner_alias(self, key: str) -> Value | None:
+        ctes = self._scope.ctes
+        node = self._named_inside.get(key) or (ctes.expression(key) if ctes else None)
+        if node is None or -id(node) in self._reading:
+            return None
+        self._reading.append(-id(node))
+        value = item_value(node, key, self._item_scope())
+        self._reading.pop()
+        return value
+
+    def _read(self, position: int, scope: Scope) -> Sequence[Field]:
+        self._reading.append(position)
+        fields = self._fields[position] = self._item(position, self._items[position], scope)
+        self._reading.pop()
+        return fields
+
+    def _item(self, position: int, item: exp.Expr, scope: Scope) -> Sequence[Field]:
+        walk = scope.walk
+        alias = item.args["alias"] if type(item) is exp.Alias else None
+        node = item.this if alias else item
+        if type(item) is exp.EQ and (alias := assigned_alias(item, walk)):
+            node = item.expression
+        if type(node) is exp.Column and type(node.this) is exp.Identifier:
+            return [self._column(item, node, alias and walk.name(alias), scope)]
+        if isinstance(item, exp.Aliases):
+            return self._several(item, [walk.name(name) for name in item.expressions], scope)
+        if not alias and (is_star(item) or isinstance(item, exp.Apply) or _is_list_of_columns(item, scope)):
+            star = self._star(item, scope)
+            if star.rest:
+                self._rests[position] = star
+            return star.fields
+        reader = Reader(scope)
+        term = reader.read(node)
+        if reader.matched is not None:
+            return [self._for_each(item, field, scope) for field in reader.matched]
+        if type(node) is exp.Explode and walk.traits.unnest_in_select:
+            if fields := self._spread(item, reader, term):
+                return fields
+            if not alias and Reader(scope).read(node.this).type is None and suggests_struct(node, scope):
+                self._rests[position] = members(self._field("unnest", item, reader, term).value, scope)
+                return ()
+        if not alias and (names := generator_columns(node, term.type, scope)):
+            return self._several(item, names, scope)
+        if not alias and isinstance(node, exp.Inline):
+            self._rests[position] = members(self._field("inline", item, reader, term).value, scope)
+            return ()
+        if not alias and reader.calls and (names := _emitted(node, reader.calls[-1], scope)):
+            return self._several(item, names, scope)
+        name = walk.name(alias) if alias else default_name(item, self._number(position), walk)
+        return [self._field(name, item, reader, term)]
+
+    def _number(self, position: int) -> int:
+        """BigQuery counts only the items without a name."""
+        if not self._scope.walk.traits.counts_unnamed:
+            return position
+        self._unnamed += 1
+        return self._unnamed - 1
+
+    def _field(
+        self, name: str, item: exp.Expr, reader: Reader, term: Term, role: Role = "expression"
+    ) -> Field:
+        field = reader.scope.walk.field(name, reader.step(term, name, item, role))
+        self.aggregates = self.aggregates or reader.aggregates
+        self.windowed = self.windowed or reader.windowed
+        self.expansions += ((item, expansion) for expansion in reader.expands)
+        if (
+            reader.aggregates
+            or reader.windowed
+            or (self.aggregated and not self.aggregated.isdisjoint(reader.values))
+        ):
+            self.aggregated.add(field.value)
+        return field
+
+    def _column(self, item: exp.Expr, node: exp.Column, alias: str | None, scope: Scope) -> Field:
+        """The commonest item by far, so it skips the reader. Under its own name it is no new step."""
+        found = look_up(node.parts if node.args.get("table") else [node.this], scope)
+        if found.path or found.row:
+            reader = Reader(scope)
+            name = alias or scope.walk.name(node.this)
+            return self._field(name, item, reader, reader.read(node))
+        name, value = alias or found.name, found.value
+        if value.step is None or value.step.name != name:
+            step = Formula(name, scope.block, Place(item, ("item",)), (Use(value),))
+            value = Value(value.term, value.direct, step, value.rows, value.paths, value.unknown)
+            if found.value in self.aggregated:
+                self.aggregated.add(value)
+        return scope.walk.field(name, value)
+
+    def _several(self, item: exp.Expr, names: Sequence[str], scope: Scope) -> list[Field]:
+        """One call that gives several columns, each from all its arguments; or `t.* as (a, b)`."""
+        node = item.this if isinstance(item, exp.Aliases) else item
+        if is_star(node):
+            return list(renamed(star_relation(node, scope, item_value), names, item, scope).fields)
+        reader = Reader(scope)
+        term = reader.read(node)
+        reader.expands[:] = [term]
+        return [
+            self._field(name, item, reader, output, "table_function")
+            for name, output in zip(names, output_terms(node, term, len(names)), strict=True)
+        ]
+
+    def _spread(self, item: exp.Expr, reader: Reader, term: Term) -> Sequence[Field]:
+        """DuckDB's `unnest(struct)` gives its fields, and with `recursive` theirs in turn."""
+        call, scope = item.unalias(), reader.scope
+        deep = is_deep(call)
+        type_ = Reader(scope).read(call.this).type
+        while deep and type_ and type_.element:
+            type_ = type_.element
+        if not (type_ and type_.fields):
+            return ()
+        self.expansions += ((item, expansion) for expansion in reader.expands)
+        pending = list(reversed(members(reader.step(term.typed(type_), "unnest", item), scope).fields))
+        fields = []
+        while pending:
+            field = pending.pop()
+            if deep and field.value.term.type and field.value.term.type.fields:
+                pending += reversed(members(field.value, scope).fields)
+            else:
+                fields.append(field)
+        return fields
+
+    def _for_each(self, item: exp.Expr, each: Field, scope: Scope) -> Field:
+        """`min(columns('a.*'))` is one item per matching column."""
+        reader = Reader(scope, each)
+        term = reader.read(item)
+        name = each.name
+        if alias := item.args.get("alias"):
+            columns = item.find(exp.Columns)
+            match = re.search(columns.name if columns and columns.this.is_string else ".*", name)
+            groups = (match.group(0), *match.groups("")) if match else ()
+            name = re.sub(
+                r"\\(\d)", lambda m: groups[int(m[1])] if int(m[1]) < len(groups) else "", alias.name
+            )
+        return self._field(name, item, reader, term)
+
+    def _star(self, item: exp.Expr, scope: Scope) -> Relation:
+        if isinstance(item, exp.Columns):
+            return columns_matching(item, scope, item_value)
+        if not isinstance(item, exp.Apply):
+            return star_relation(item, scope, item_value)
+        # ClickHouse's `* APPLY(f)`.
+        inner, function = self._star(item.this, scope), item.expression.name or printed(item.expression)
+        kind = Kind.aggregation if names_aggregate(function.lower()) else Kind.transformation
+        fields = []
+        for field in inner.fields:
+            name, uses = f"{function}({field.name})", [Use(field.value, kind, (function.lower(),))]
+            step = Formula(name, scope.block, Place(item, ("item",)), uses)
+            term = apply(f"apply {function!r}", [field.value.term], place=scope.sources.rows.fingerprint)
+            fields.append(scope.walk.field(name, derive(term, uses, step)))
+        return inner.with_fields(fields)
+
+
+def _gives_names(item: exp.Expr) -> bool:
+    if is_star(item):
+        return any(star.args.get("rename") for star in item.find_all(exp.Star))
+    return type(item) in (exp.Column, exp.Dot)
+
+
+def _is_list_of_columns(item: exp.Expr, scope: Scope) -> bool:
+    """DuckDB reads even a bare COLUMNS(...) once per column, unless some of them are unknown."""
+    return type(item) is exp.Columns and (not scope.walk.traits.columns_per_item or bool(scope.sources.rest))
+
+
+def _emitted(node: exp.Expr, name: str, scope: Scope) -> Sequence[str]:
+    """In Exasol, a call of a script gives the columns that the script's own EMITS declares."""
+    call = node.expression if type(node) is exp.Dot else node
+    is_script = scope.walk.traits.emitting_scripts and type(call) is exp.Anonymous
+    return (scope.walk.catalog.function_columns(name) or ()) if is_script else ()

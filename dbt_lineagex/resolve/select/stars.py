@@ -1,0 +1,193 @@
+"""Expand `*`, `t.*` and `COLUMNS(...)`, with their modifiers.
+
+select * except (a) replace (b + 1 as b) rename (c as d) from t   ->   b, d
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from sqlglot import exp
+
+from dbt_lineagex.resolve.core.lookup import find, look_up, relation_named
+from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
+from dbt_lineagex.resolve.core.scope import Scope
+from dbt_lineagex.resolve.core.terms import apply
+from dbt_lineagex.resolve.core.types import Type
+from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, derive, unknown_value
+from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.select.column_patterns import NameTest, name_test, predicate_test
+
+Compute = Callable[[exp.Expr, str, Scope], Value]
+"""Gives an expression's value under a name."""
+
+_UNDERSTOOD = frozenset(("except_", "replace", "rename", "ilike"))
+
+
+def is_star(node: exp.Expr) -> bool:
+    if isinstance(node, (exp.Like, exp.ILike, exp.SimilarTo, exp.Glob, exp.Not)):
+        return is_star(node.this)
+    inner = node.expression if type(node) is exp.Dot else node.this if type(node) is exp.Column else node
+    return type(inner) is exp.Star
+
+
+def star_relation(node: exp.Expr, scope: Scope, compute: Compute) -> Relation:
+    """The fields that a star stands for."""
+    if type(node) is exp.Star:
+        everything = _modified(scope.sources.flattened(), node, scope, compute)
+        return _qualified(everything, scope) if scope.walk.traits.qualifies_duplicates else everything
+    if type(node) is exp.Column:
+        relation = relation_named(node.parts[:-1], scope)
+        return _modified(relation or _struct_named(node.parts[:-1], scope), node.this, scope, compute)
+    if type(node) is exp.Dot:
+        owner = node.this.unnest()
+        if is_star(owner):
+            return _modified(star_relation(owner, scope, compute), node.expression, scope, compute)
+        if (
+            isinstance(owner, exp.Func)
+            and scope.walk.traits.whole_row
+            and (outputs := _outputs(owner, scope, compute))
+        ):
+            return outputs
+        row = find(owner.parts, scope, guess=False) if type(owner) is exp.Column else None
+        relation = row.row if row and row.row else members(compute(node.this, "*", scope), scope)
+        return _modified(relation, node.expression, scope, compute)
+    star = node.this.this if type(node) is exp.Not else node.this
+    return _filtered(star_relation(star, scope, compute), predicate_test(node), node, scope)
+
+
+def _outputs(call: exp.Expr, scope: Scope, compute: Compute) -> Relation | None:
+    """`(jsonb_each(a)).*` gives the columns that the function has in FROM."""
+    name = spelling(call, scope.walk)
+    names = scope.walk.traits.table_functions.get(name) or scope.walk.catalog.function_columns(name)
+    if not names:
+        return None
+    value = compute(call, name, scope)
+    return members(value.meaning(value.term.typed(Type(tuple((one, None) for one in names)))), scope)
+
+
+def columns_matching(node: exp.Columns, scope: Scope, compute: Compute) -> Relation:
+    pattern = node.this
+    if is_star(pattern):
+        return star_relation(pattern, scope, compute)
+    everything = scope.sources.flattened()
+    if isinstance(pattern, exp.Array) and all(name.is_string for name in pattern.expressions):
+        keys = {scope.walk.key(name) for name in pattern.expressions}
+        return everything.with_fields([field for field in everything.fields if field.key in keys])
+    test = predicate_test(pattern.this) if isinstance(pattern, exp.Lambda) else name_test(pattern, "regexp")
+    return _filtered(everything, test, pattern, scope)
+
+
+def members(value: Value, scope: Scope) -> Relation:
+    """A struct's fields, each from the struct. If its type is unknown, so is their list."""
+    type_, rows = value.term.type, scope.sources.rows
+    if not (type_ and type_.fields):
+        part = derive(value.term, [Use(value, Kind.transformation)], value.step)
+        return Relation((), rows, [Rest(value.term, value=part)])
+    fields = []
+    for name, member_type in type_.fields:
+        term = apply(f"member {name!r}", [value.term], strict=True).typed(member_type)
+        part = derive(term, [Use(value, Kind.transformation, path=name)], value.step)
+        fields.append(scope.walk.field(name, part))
+    return Relation(fields, rows)
+
+
+def _struct_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation:
+    if scope.walk.traits.dotted_fields and find(parts, scope):
+        found = look_up(parts, scope)
+        term = found.value.term
+        for name in found.path:
+            term = apply(f"member {name!r}", [term], strict=True).typed(term.type and term.type.member(name))
+        return members(found.value.meaning(term), scope)
+    name = ".".join(part.name for part in parts)
+    scope.walk.report("missing_relation", f"{name}.* names {name}, which is not in FROM", parts[0], (name,))
+    return members(unknown_value("missing_relation", name), scope)
+
+
+def _modified(relation: Relation, star: exp.Expr, scope: Scope, compute: Compute) -> Relation:
+    if any(field.hidden for field in relation.fields):
+        relation = relation.with_fields([field for field in relation.fields if not field.hidden])
+    if not any(star.args.values()):
+        return relation
+    walk = scope.walk
+    walk.expect_only(star, _UNDERSTOOD)
+    if pattern := star.args.get("ilike"):
+        relation = _filtered(relation, name_test(pattern, "ilike"), pattern, scope)
+    fields = list(relation.fields)
+    taken: set[str] = set()
+    for column in star.args.get("except_") or ():
+        if column.is_string and scope.walk.traits.except_patterns:
+            dropped = list(_filtered(relation, name_test(column, "regexp"), column, scope).fields)
+        else:
+            dropped = _meant(column, fields, relation, scope)
+        fields = [field for field in fields if field not in dropped]
+        taken.add(walk.key(_last_part(column)))
+    replaced: dict[str, Field] = {}
+    for item in _aliased(star, "replace", scope):
+        name = walk.name(item.args["alias"])
+        replacement = walk.field(name, compute(item.this, name, scope))
+        fields = _swapped(fields, _meant(item.args["alias"], fields, relation, scope), replacement)
+        replaced[replacement.key] = replacement
+    for item in _aliased(star, "rename", scope):
+        name = walk.name(item.args["alias"])
+        key = walk.key(_last_part(item.this))
+        old = [replaced[key]] if key in replaced else _meant(item.this, relation.fields, relation, scope)
+        value = old[0].value if old else compute(item.this, name, scope)
+        step = Formula(name, scope.block, Place(item.this), [Use(value)])
+        fields = _swapped(fields, old, walk.field(name, derive(value.term, step.uses, step)))
+        taken.add(key)
+    taken.update(replaced)
+    return Relation(fields, relation.rows, [rest.without(frozenset(taken)) for rest in relation.rest])
+
+
+def _aliased(star: exp.Expr, modifier: str, scope: Scope) -> Iterator[exp.Alias]:
+    for item in star.args.get(modifier) or ():
+        if isinstance(item, exp.Alias):
+            yield item
+        else:
+            scope.walk.unsupported(f"{modifier.upper()} without AS", item)
+
+
+def _qualified(relation: Relation, scope: Scope) -> Relation:
+    """Each later column of one name, under its table's alias."""
+    owners = {field: source.name[-1] for source in scope.sources.named for field in source.relation.fields}
+    return relation.with_fields(
+        [
+            scope.walk.field(f"{owners[field]}.{field.name}", field.value)
+            if field in owners and relation.named(field.key)[0] is not field
+            else field
+            for field in relation.fields
+        ]
+    )
+
+
+def _last_part(node: exp.Expr) -> exp.Expr:
+    return node.parts[-1] if isinstance(node, (exp.Column, exp.Dot)) else node
+
+
+def _meant(name: exp.Expr, fields: Sequence[Field], relation: Relation, scope: Scope) -> list[Field]:
+    """The fields that a modifier names. It must name one, unless the star's columns are not all known."""
+    parts = name.parts if isinstance(name, exp.Column) else [name]
+    owner = relation_named(parts[:-1], scope) if len(parts) > 1 else None
+    if len(parts) > 1 and owner is None:
+        look_up(parts, scope)  # A field of a struct: the column itself stays.
+        return []
+    key = scope.walk.key(parts[-1])
+    found = list(owner.named(key)) if owner else [field for field in fields if field.key == key]
+    for field in found:
+        scope.walk.note_read(field.value, name)
+    if not found and not relation.rest:
+        look_up(parts, scope.having(scope.sources.of(relation)).seeing(None, "never"))
+    return found
+
+
+def _swapped(fields: list[Field], old: Sequence[Field], new: Field) -> list[Field]:
+    return [new if field in old else field for field in fields] if old else [*fields, new]
+
+
+def _filtered(relation: Relation, test: NameTest | None, node: exp.Expr, scope: Scope) -> Relation:
+    if test is None:
+        scope.walk.unsupported("this way of choosing columns", node)
+        return members(unknown_value("unsupported", printed(node)), scope)
+    return relation.with_fields([field for field in relation.fields if test(field.name)])

@@ -1,0 +1,1 @@
+"""Review a branch: load both sides, compare them by meaning, and report."""

@@ -1,0 +1,94 @@
+"""How one node's columns differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dbt_lineagex.data.lineage import Column, Node, Step
+from dbt_lineagex.query.index import sources_of
+from dbt_lineagex.query.walk import reachable
+from dbt_lineagex.review.compare.align import Renames, numbered
+from dbt_lineagex.review.compare.links import joined
+from dbt_lineagex.review.compare.wording import plain
+from dbt_lineagex.review.findings import Aspect, ColumnChange, ColumnState, FieldChange, FormulaStep
+
+
+def column_changes(old: Node, new: Node, renames: Renames) -> Iterator[ColumnChange]:
+    before, after = numbered(old.columns), numbered(new.columns)
+    for key, column in after.items():
+        if key not in before:
+            yield ColumnChange(column.name, "added", after=_state(new, column))
+            continue
+        former = renames.get((new.id, column.name))
+        aspects = tuple(_aspects(old, before[key], new, column))
+        if aspects or former:
+            was = _state(old, before[key], _texts(new, column), former)
+            now = _state(new, column, _texts(old, before[key]))
+            yield ColumnChange(column.name, "renamed" if former else "changed", aspects, was, now)
+    for key, column in before.items():
+        if key not in after:
+            yield ColumnChange(column.name, "removed", before=_state(old, column))
+
+
+def order_change(old: Node, new: Node) -> Iterator[FieldChange]:
+    """Order matters to whatever reads by position: an INSERT, a UNION, an export."""
+    before, after = numbered(old.columns), numbered(new.columns)
+    if [key for key in before if key in after] != [key for key in after if key in before]:
+        yield FieldChange("column_order", *(", ".join(name for name, _ in side) for side in (before, after)))
+
+
+def _aspects(old: Node, before: Column, new: Node, after: Column) -> Iterator[Aspect]:
+    if before.formula != after.formula:
+        yield "formula"
+    # New rows give every aggregate over them a new context, which the change of rows already says.
+    elif before.context != after.context and (
+        old.rows == new.rows or _texts(old, before) != _texts(new, after)
+    ):
+        yield "context"
+    # Without a contract, a dbt model's type is only what the warehouse or the YAML says of it.
+    declared = not new.about.dbt_ids or "contract" in new.about.settings
+    if declared and before.type and after.type and plain(before.type) != plain(after.type):
+        yield "type"
+    edges = sources_of(old, before), sources_of(new, after)
+    if edges[0] == edges[1] and before.status == after.status:
+        return
+    was, now = (joined(new.id, ((edge, after.name) for edge in side)) for side in edges)
+    kept = [(was[ends], now[ends]) for ends in was.keys() & now.keys()]
+    if was.keys() != now.keys():
+        yield "sources"
+    if any(a.direct == b.direct and a.kinds != b.kinds for a, b in kept):
+        yield "kind"
+    if any(a.direct != b.direct for a, b in kept):
+        yield "directness"
+    if (
+        any(a.certainty != b.certainty for a, b in kept)
+        or (before.status, after.status).count("unknown") == 1
+    ):
+        yield "confidence"
+
+
+def _state(
+    node: Node, column: Column, others: set[str] | None = None, name: str | None = None
+) -> ColumnState:
+    """`others` are the texts of the steps on the other side, if the column is there."""
+    steps = tuple(
+        FormulaStep(step.name, step.text, step.block, step.line, plain(step.text) not in (others or ()))
+        for step in _steps(node, column)
+    )
+    return ColumnState(
+        name or column.name, column.status, column.type, steps, column.direct, column.referenced
+    )
+
+
+def _steps(node: Node, column: Column) -> list[Step]:
+    def inputs(position: int) -> list[int]:
+        return [read.step for read in node.steps[position].inputs if read.step >= 0]
+
+    steps = (
+        node.steps[position] for position in reachable([column.step] if column.step >= 0 else [], inputs)
+    )
+    return [step for step in steps if step.text]
+
+
+def _texts(node: Node, column: Column) -> set[str]:
+    return {plain(step.text) for step in _steps(node, column)}

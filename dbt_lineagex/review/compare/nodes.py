@@ -1,0 +1,136 @@
+"""How a node that both sides have differs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.diagnostics import CODES
+from dbt_lineagex.data.lineage import Column, Node
+from dbt_lineagex.query.gaps import doubt, gap
+from dbt_lineagex.review.compare.align import Renames, is_star_copy
+from dbt_lineagex.review.compare.columns import column_changes, order_change
+from dbt_lineagex.review.compare.environments import Environments, dotted
+from dbt_lineagex.review.compare.rows import row_changes
+from dbt_lineagex.review.findings import FieldChange, NodeChange
+
+
+def comparable(old: Node, new: Node) -> tuple[Node, Node]:
+    """Both without the columns that the project doesn't make, and that may come and go with the YAML."""
+    same_seed = new.kind == "seed" and old.about.checksum == new.about.checksum
+    if same_seed or not (_makes_columns(old) and _makes_columns(new)):
+        return replace(old, columns=()), replace(new, columns=())
+    if old.complete or new.complete:
+        return old, new
+    shared = {column.name for column in old.columns} & {column.name for column in new.columns}
+
+    def keep(node: Node) -> Node:
+        return replace(node, columns=tuple(c for c in node.columns if c.name in shared or not _is_hearsay(c)))
+
+    return keep(old), keep(new)
+
+
+def node_change(
+    old: Node, new: Node, renames: Renames, environments: Environments, unseen: str
+) -> NodeChange | None:
+    fields = (*_fields(old, new, environments), *order_change(old, new))
+    before, after = _parents(old), _parents(new)
+    readable = old.resolved and new.resolved
+    change = NodeChange(
+        id=new.id,
+        verdict="none",
+        path=new.about.path,
+        fields=fields,
+        dependencies_added=tuple(sorted(after - before)),
+        dependencies_removed=tuple(sorted(before - after)),
+        columns=tuple(column_changes(old, new, renames)),
+        rows=tuple(row_changes(old, new)) if readable else (),
+        opaque=_opaque(old, new, environments) or unseen,
+    )
+    altered = any(field.field != "path" for field in fields) or any(
+        c.change != "added" for c in change.columns
+    )
+    if altered or change.rows or change.opaque or change.dependencies_removed:
+        return replace(change, verdict="changes", sql_before=old.sql)
+    if fields or change.columns or change.dependencies_added:
+        return replace(change, verdict="additive", sql_before=old.sql)
+    return None
+
+
+def _makes_columns(node: Node) -> bool:
+    return node.resolved and node.kind not in ("source", "external")
+
+
+def _is_hearsay(column: Column) -> bool:
+    return column.presence in ("guessed", "documented") or is_star_copy(column)
+
+
+def _parents(node: Node) -> set[str]:
+    return {*node.tables, *node.also_depends_on}
+
+
+def _fields(old: Node, new: Node, environments: Environments) -> Iterator[FieldChange]:
+    before, after = old.about, new.about
+    pairs = {
+        "type": (old.kind, new.kind),
+        "materialization": (before.materialization, after.materialization),
+        "version": (before.version, after.version),
+        "path": (before.path, after.path),
+    }
+    for setting in sorted(before.settings.keys() | after.settings.keys()):
+        pairs[setting] = before.settings.get(setting, ""), after.settings.get(setting, "")
+    if not environments.expects(old, new) and {before.materialization, after.materialization} != {
+        "ephemeral"
+    }:
+        pairs["relation"] = (
+            dotted(old.database, old.schema, old.name),
+            dotted(new.database, new.schema, new.name),
+        )
+        pairs.pop("schema", None)
+    return (FieldChange(field, *values) for field, values in pairs.items() if values[0] != values[1])
+
+
+def is_only_broken(old: Node, new: Node, gone: Collection[str], environments: Environments) -> bool:
+    """Whether it is broken by what it reads. That its lineage then falls apart is no further finding."""
+    broken = _errors(new) > _errors(old) or any(table in gone for table in new.tables)
+    # A table's columns come from its DDL, which is not part of its SQL.
+    return broken and new.kind != "table" and not _is_edited(old, new, environments)
+
+
+def standing_in(new: Node, old: Node) -> Node:
+    """The head's lineage with the base's name and settings, so that only those are compared."""
+    return replace(
+        new, kind=old.kind, about=old.about, database=old.database, schema=old.schema, name=old.name
+    )
+
+
+def _opaque(old: Node, new: Node, environments: Environments) -> str:
+    """Why it has changed, if it has in a way that lineage can't follow."""
+    if old.kind == new.kind == "seed":
+        checksums = {old.about.checksum, new.about.checksum} - {""}
+        return "its data changed" if len(checksums) > 1 else ""
+    unknown = _unknown(new) or _unknown(old)
+    return f"its code changed, and {unknown}" if unknown and _is_edited(old, new, environments) else ""
+
+
+def _is_edited(old: Node, new: Node, environments: Environments) -> bool:
+    if old.sql and new.sql:
+        return environments.unplaced(old.sql).strip() != environments.unplaced(new.sql).strip()
+    if (old.sql_hash or new.sql_hash) and not environments.moves:
+        return old.sql_hash != new.sql_hash
+    return old.about.checksum != new.about.checksum
+
+
+def _errors(node: Node) -> int:
+    return sum(found.severity == "error" for found in node.diagnostics)
+
+
+def _unknown(node: Node) -> str:
+    """Why its fingerprints may not cover all that its code does."""
+    # The catalog may list the columns of a star that couldn't be expanded, but not what they mean.
+    stars = (gap(node.id, each.code) for each in node.diagnostics if each.code == "unexpanded_star")
+    found = doubt(node) or next(stars, None)
+    if found is None or (found.code in CODES and CODES[found.code][0] == "error"):
+        return ""
+    return found.message

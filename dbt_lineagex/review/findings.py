@@ -1,0 +1,180 @@
+"""A review: what lineage_diff.json holds.
+
+Everything goes by its name on the head side, the "before" of a change included, so that a moved node
+or a renamed column is one thing throughout. Only what was removed keeps its name from the base side.
+"""
+
+from typing import Literal
+
+from dbt_lineagex.data.base import Whole
+from dbt_lineagex.data.lineage import Certainty, ClauseKind, Edge, EdgeKind, Node, Status
+
+DIFF_FORMAT_VERSION = 1
+
+Verdict = Literal["none", "additive", "changes", "breaks"]
+VERDICTS: tuple[Verdict, ...] = ("none", "additive", "changes", "breaks")
+"""From the best to the worst."""
+
+Aspect = Literal["formula", "context", "sources", "kind", "directness", "confidence", "type"]
+"""`context` is the same expression evaluated elsewhere: over other rows, or across an outer join."""
+
+
+class FieldChange(Whole, frozen=True):
+    field: str
+    """`type`, `materialization`, `version`, `relation`, `path`, `column_order`, or a setting's name."""
+    before: str
+    after: str
+
+
+class FormulaStep(Whole, frozen=True):
+    """One expression on the way to a column. `line` counts within that side's compiled SQL."""
+
+    name: str
+    text: str
+    block: str = ""
+    line: int = 0
+    differs: bool = False
+    """The other side has no step with this text."""
+
+
+class ColumnState(Whole, frozen=True):
+    """A column on one side."""
+
+    name: str
+    status: Status
+    type: str = ""
+    steps: tuple[FormulaStep, ...] = ()
+    """The last step comes first. There are none for a plain copy under a star, or without SQL text."""
+    direct: tuple[Edge, ...] = ()
+    referenced: tuple[Edge, ...] = ()
+
+
+class ColumnChange(Whole, frozen=True):
+    column: str
+    change: Literal["added", "removed", "renamed", "changed"]
+    aspects: tuple[Aspect, ...] = ()
+    """What differs in a `changed` column."""
+    before: ColumnState | None = None
+    after: ColumnState | None = None
+
+
+class ClauseState(Whole, frozen=True):
+    """A row clause on one side. `line` counts within that side's compiled SQL."""
+
+    text: str
+    variant: str = ""
+    block: str = ""
+    line: int = 0
+
+
+class RowChange(Whole, frozen=True):
+    """A clause that differs. `other` is a change that no one clause shows, such as a new FROM."""
+
+    kind: ClauseKind | Literal["other"]
+    change: Literal["added", "removed", "changed", "moved"]
+    before: ClauseState | None = None
+    after: ClauseState | None = None
+
+
+class NodeChange(Whole, frozen=True):
+    id: str
+    verdict: Verdict
+    path: str = ""
+    fields: tuple[FieldChange, ...] = ()
+    dependencies_added: tuple[str, ...] = ()
+    dependencies_removed: tuple[str, ...] = ()
+    columns: tuple[ColumnChange, ...] = ()
+    rows: tuple[RowChange, ...] = ()
+    opaque: str = ""
+    """Why it counts as changed although its lineage can't show how: a seed's data, unreadable SQL."""
+    sql_before: str = ""
+
+
+class Link(Whole, frozen=True):
+    """All the edges from one column to another, or to a node's rows if `column` is empty."""
+
+    source_node: str
+    source_column: str
+    node: str
+    column: str
+    kinds: tuple[EdgeKind, ...]
+    direct: bool
+    certainty: Certainty = "certain"
+
+
+class LinkChange(Whole, frozen=True):
+    before: Link
+    after: Link
+
+
+class Reach(Whole, frozen=True):
+    """What is affected in one node."""
+
+    node: str
+    columns: tuple[str, ...] = ()
+    rows: bool = False
+    """Its rows are, and with them every column."""
+    possible: bool = False
+    """It reads the change in ways that are unknown. With none of the three, only its order is affected."""
+
+
+class Impact(Whole, frozen=True):
+    """What one change reaches. `column` is empty for a change to a whole node or to its rows.
+
+    For `removed` these are the consumers that it had on the base side.
+    """
+
+    node: str
+    column: str
+    change: Literal["changed", "rows", "removed"]
+    reaches: tuple[Reach, ...] = ()
+    exposures: tuple[str, ...] = ()
+    """By their dbt ids, as are the tests."""
+    tests: tuple[str, ...] = ()
+
+
+class Break(Whole, frozen=True):
+    """Something that will not build. `node` is a node's id, or a test's or an exposure's dbt id."""
+
+    node: str
+    code: str
+    message: str
+    path: str = ""
+    line: int = 0
+    column: int = 0
+
+
+class TagArrival(Whole, frozen=True):
+    """Tagged data in a column that it didn't reach before, or reached only hashed."""
+
+    tag: str
+    source_node: str
+    source_column: str
+    node: str
+    column: str
+    hashed: bool = False
+
+
+class Diff(Whole, frozen=True):
+    format_version: int
+    base_ref: str
+    """As the user gave it: a git ref, or the path of saved artefacts."""
+    base_commit: str
+    """Empty for saved artefacts."""
+    verdict: Verdict
+    head_ref: str = ""
+    """Empty for the working tree, as is `head_commit`."""
+    head_commit: str = ""
+    nodes_added: tuple[Node, ...] = ()
+    nodes_removed: tuple[Node, ...] = ()
+    nodes_changed: tuple[NodeChange, ...] = ()
+    edges_added: tuple[Link, ...] = ()
+    edges_removed: tuple[Link, ...] = ()
+    edges_changed: tuple[LinkChange, ...] = ()
+    impacts: tuple[Impact, ...] = ()
+    breaks: tuple[Break, ...] = ()
+    tagged: tuple[TagArrival, ...] = ()
+    selector: str = ""
+    """What `dbt build -s` takes to rebuild all that is affected; empty if nothing is, or without dbt."""
+    notes: tuple[str, ...] = ()
+    """Limits of this comparison that a reviewer should know."""

@@ -1,0 +1,103 @@
+"""A review as a pull-request comment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dbt_lineagex.outputs.terminal import counted, safe
+from dbt_lineagex.review.findings import Diff
+from dbt_lineagex.review.report import sections
+from dbt_lineagex.review.report.sections import Code, Finding, Section, Words
+
+MARKER = "<!-- dbt-lineagex diff -->"
+"""By this a workflow finds its earlier comment."""
+
+_MOST_BYTES = 65_000
+"""GitHub takes 65,536 characters. The rest is room for the line that says what was left out."""
+_LONGEST_CODE = 400
+_LONGEST_SELECTOR = 8_000
+_LONGEST_LIST = 50
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$!]|(?<![^\W_])_|_(?![^\W_])")
+_LINKING = re.compile(r"[@#]|:(?=//)|(?<=www)\.")
+
+
+def markdown(diff: Diff) -> str:
+    """The gravest comes first, so that what a very long review loses matters least."""
+    blocks = [
+        f"{MARKER}\n### Lineage review: {diff.verdict}\n\n"
+        f"{sections.totals(diff).capitalize()}, {_sentence(sections.sides(diff))}.\n",
+        *_list("Will not build", map(sections.break_words, diff.breaks)),
+        *_list("Tagged data reaches somewhere new", sections.tag_words(diff.tagged)),
+        *_list("Notes", ([note] for note in diff.notes)),
+        *_rebuild(diff.selector),
+        *(block for section in sections.sections(diff) for block in _section(section)),
+    ]
+    size = 0
+    for position, block in enumerate(blocks):
+        size += len(block.encode()) + 1
+        if size > _MOST_BYTES:
+            left = counted(sum(each.startswith("- ") for each in blocks[position:]), "more finding")
+            blocks[position:] = [
+                f"\n_Left out, to fit a comment: {left}. See diff.html or lineage_diff.json._"
+            ]
+            break
+    return "\n".join(blocks) + "\n"
+
+
+def _list(title: str, items: Iterable[Words]) -> Iterator[str]:
+    lines = [f"- {_sentence(words)}" for words in items]
+    if len(lines) > _LONGEST_LIST:
+        lines[_LONGEST_LIST:] = [f"- and {len(lines) - _LONGEST_LIST:,} more, in lineage_diff.json"]
+    if lines:
+        yield from (f"#### {title}\n", *lines, "")
+
+
+def _rebuild(selector: str) -> Iterator[str]:
+    if len(selector) > _LONGEST_SELECTOR:
+        yield "The selector for what needs rebuilding is in lineage_diff.json.\n"
+    elif selector:
+        yield "\n".join(("#### Rebuild\n", *_fenced("sh", [f"dbt build -s {selector}"]), ""))
+
+
+def _section(section: Section) -> Iterator[str]:
+    path = f" in {_code(section.path)}" if section.path else ""
+    yield f"#### {_code(section.node)} {section.change}{path}\n"
+    yield from ("\n".join(_finding(finding)) for finding in section.findings)
+    yield ""
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"- {_sentence(finding.words)}"
+    if lines := [f"{sign} {_cut(line)}" for sign, line in sections.code_lines(finding)]:
+        yield from (f"  {line}" for line in _fenced("diff", lines))
+    for words in sections.reach_words(finding.impact) if finding.impact else ():
+        yield f"  - {_sentence(words)}"
+
+
+def _fenced(language: str, lines: list[str]) -> list[str]:
+    fence = _backticks(" ".join(lines), 3)
+    return [fence + language, *map(safe, lines), fence]
+
+
+def _sentence(words: Words) -> str:
+    return "".join(_code(word) if isinstance(word, Code) else _prose(word) for word in words)
+
+
+def _prose(text: str) -> str:
+    """Messages quote users' names, which must not become markup, links or mentions."""
+    escaped = _MARKUP.sub(r"\\\g<0>", safe(_cut(text)))
+    return _LINKING.sub(r"\g<0><!---->", escaped)
+
+
+def _code(text: str) -> str:
+    quote, pad = _backticks(text, 1), " " if "`" in text else ""
+    return f"{quote}{pad}{safe(_cut(text))}{pad}{quote}"
+
+
+def _backticks(text: str, fewest: int) -> str:
+    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_CODE else text[:_LONGEST_CODE] + "…"

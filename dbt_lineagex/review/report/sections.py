@@ -1,0 +1,238 @@
+"""What a review says, in words, whatever it is then printed as."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from textwrap import dedent
+from typing import NamedTuple
+
+from dbt_lineagex.data.lineage import Node
+from dbt_lineagex.outputs.terminal import counted
+from dbt_lineagex.review.findings import (
+    Break,
+    ClauseState,
+    ColumnChange,
+    ColumnState,
+    Diff,
+    Impact,
+    NodeChange,
+    Reach,
+    RowChange,
+    TagArrival,
+)
+
+_LISTED = 8
+_LINES = 40
+_CONTEXT = 2
+_ROW_NAMES = {"where": "filter", "group_by": "grouping", "order_by": "order", "distinct": "DISTINCT"}
+
+
+class Code(str):
+    """The user's own text, within a sentence of ours."""
+
+    __slots__ = ()
+
+
+Words = Sequence[str]
+
+
+class Finding(NamedTuple):
+    words: Words
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+    impact: Impact | None = None
+
+
+class Section(NamedTuple):
+    node: str
+    change: str
+    path: str
+    findings: Sequence[Finding]
+
+
+def sides(diff: Diff) -> Words:
+    def side(ref: str, commit: str) -> Words:
+        return [Code(ref), f" ({commit[:7]})"] if commit and not commit.startswith(ref) else [Code(ref)]
+
+    head = side(diff.head_ref, diff.head_commit) if diff.head_ref else ["the working tree"]
+    return ["from ", *side(diff.base_ref, diff.base_commit), " to ", *head]
+
+
+def totals(diff: Diff) -> str:
+    broken = len({each.node for each in diff.breaks})
+    nodes = {"changed": diff.nodes_changed, "added": diff.nodes_added, "removed": diff.nodes_removed}
+    parts = [f"{counted(len(found), 'node')} {change}" for change, found in nodes.items() if found]
+    parts += [f"{broken:,} will not build"] if broken else []
+    exposures = {exposure for impact in diff.impacts for exposure in impact.exposures}
+    parts += [f"{counted(len(exposures), 'exposure')} reached"] if exposures else []
+    return ", ".join(parts) or ("nothing changed" if diff.verdict == "none" else "see the notes")
+
+
+def sections(diff: Diff) -> Iterator[Section]:
+    impacts = {(impact.node, impact.column): impact for impact in diff.impacts}
+    for node in diff.nodes_removed:
+        gone = Finding([f"{_kind(node)} removed"], impact=impacts.get((node.id, "")))
+        yield Section(node.id, "removed", node.about.path, [gone])
+    for change in sorted(diff.nodes_changed, key=lambda change: change.verdict == "additive"):
+        findings = list(_whole_node(change))
+        if findings:
+            findings[-1] = findings[-1]._replace(impact=impacts.get((change.id, "")))
+        findings += (
+            _column(each)._replace(impact=impacts.get((change.id, each.column))) for each in change.columns
+        )
+        yield Section(change.id, "changed", change.path, findings)
+    for node in diff.nodes_added:
+        words = [f"new {_kind(node)} with {counted(len(node.columns), 'column')}"]
+        words += [", reading ", *listed([Code(table)] for table in node.tables)] if node.tables else []
+        yield Section(node.id, "added", node.about.path, [Finding(words)])
+
+
+def break_words(found: Break) -> Words:
+    place = ":".join(str(part) for part in (found.path, found.line, found.column) if part)
+    return [Code(found.node), *([" at ", Code(place)] if found.path else []), f": {found.message}"]
+
+
+def tag_words(arrivals: Iterable[TagArrival]) -> Iterator[Words]:
+    tags = defaultdict(list)
+    for each in arrivals:
+        tags[each.hashed, f"{each.node}.{each.column}", f"{each.source_node}.{each.source_column}"].append(
+            each.tag
+        )
+    for (hashed, place, source), names in sorted(tags.items()):
+        tagged = listed([Code(name)] for name in names)
+        yield [
+            Code(place),
+            " carries ",
+            Code(source),
+            ", tagged ",
+            *tagged,
+            ", hashed" if hashed else ", unhashed",
+        ]
+
+
+def reach_words(impact: Impact) -> Iterator[Words]:
+    verb = "fed " if impact.change == "removed" else "reaches "
+    if impact.reaches:
+        yield [verb, *listed(map(_reach, impact.reaches))]
+    elif not impact.exposures:
+        yield ["no other node read it" if impact.change == "removed" else "reaches nothing downstream"]
+    if impact.exposures:
+        names = listed([Code(exposure.split(".", 2)[-1])] for exposure in impact.exposures)
+        yield [verb, "the exposure " if len(impact.exposures) == 1 else "the exposures ", *names]
+
+
+def listed(items: Iterable[Words]) -> Words:
+    every = list(items)
+    words = [word for item in every[:_LISTED] for word in (", ", *item)][1:]
+    return [*words, f" and {len(every) - _LISTED:,} more"] if len(every) > _LISTED else words
+
+
+def code_lines(finding: Finding) -> list[tuple[str, str]]:
+    """Its before and after, as signs and lines: those that differ, and a few around them."""
+    old, new = (
+        [line for text in side for line in _lines_of(text)] for side in (finding.before, finding.after)
+    )
+    lines: list[tuple[str, str]] = []
+    for group in SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(_CONTEXT):
+        lines += [(" ", "…")] if group[0][1] else []
+        for action, start, end, new_start, new_end in group:
+            lines += ((" " if action == "equal" else "-", line) for line in old[start:end])
+            lines += (("+", line) for line in new[new_start:new_end] if action != "equal")
+    if len(lines) > _LINES:
+        lines[_LINES:] = [(" ", f"… {counted(len(lines) - _LINES, 'more line')}")]
+    return lines
+
+
+def _lines_of(sql: str) -> list[str]:
+    """Without the indentation that it had in its file."""
+    first, _, rest = sql.expandtabs(4).partition("\n")
+    return [first, *(f"  {line}".rstrip() for line in dedent(rest).splitlines() if line.strip())]
+
+
+def _reach(reach: Reach) -> Words:
+    if reach.rows or (reach.possible and not reach.columns):
+        return [Code(reach.node), " (rows)" if reach.rows else " (possibly)"]
+    if len(reach.columns) == 1:
+        return [Code(f"{reach.node}.{reach.columns[0]}")]
+    return [Code(reach.node), f" ({len(reach.columns):,} columns)" if reach.columns else ""]
+
+
+def _kind(node: Node) -> str:
+    return "external relation" if node.kind == "external" else node.kind
+
+
+def _whole_node(change: NodeChange) -> Iterator[Finding]:
+    for verb, nodes in (
+        ("now reads ", change.dependencies_added),
+        ("no longer reads ", change.dependencies_removed),
+    ):
+        if nodes:
+            yield Finding([verb, *listed([Code(node)] for node in nodes)])
+    for field in change.fields:
+        before, after = (Code(value) if value else "unset" for value in (field.before, field.after))
+        yield Finding(
+            [f"{field.field.replace('column_order', 'column order')}: was ", before, ", is now ", after]
+        )
+    if change.opaque:
+        yield Finding([f"counts as changed: {change.opaque}"])
+    yield from map(_rows, change.rows)
+
+
+def _rows(change: RowChange) -> Finding:
+    if change.kind == "other":
+        return Finding(["rows: the clauses are the same, but not their relations, order or settings"])
+    name, old, new = _ROW_NAMES.get(change.kind, change.kind.replace("_", " ")), change.before, change.after
+    words = f"rows: {name} {change.change}"
+    if old and new and old.variant != new.variant:
+        words += f" from {old.variant or 'plain'} to {new.variant or 'plain'}"
+    elif old and new and old.text and old.text == new.text and change.change == "changed":
+        return Finding([f"rows: what this {name} reads has changed: ", Code(" ".join(new.text.split()))])
+    elif old and new and old.text and (old.text, old.block) == (new.text, new.block):
+        return Finding([f"{words}: ", Code(" ".join(new.text.split()))])
+    return Finding([words], _clause(old, change), _clause(new, change))
+
+
+def _clause(state: ClauseState | None, change: RowChange) -> list[str]:
+    if state is None or not state.text:
+        return []
+    return [
+        f"{state.text}  -- in {state.block or 'the outer query'}" if change.change == "moved" else state.text
+    ]
+
+
+def _column(change: ColumnChange) -> Finding:
+    old, new = change.before, change.after
+    if old and change.change == "renamed":
+        return Finding(
+            ["column ", Code(old.name), " is now ", Code(change.column), "; its values are the same"]
+        )
+    aspects = ", ".join("where it is evaluated" if each == "context" else each for each in change.aspects)
+    words = ["column ", Code(change.column), f" {change.change}{aspects and ': ' + aspects}"]
+    before, after = _formula(old), _formula(new)
+    if old and new and "type" in change.aspects:
+        before, after = [old.type], [new.type]
+    elif old and new and not (before or after):
+        before, after = _sources(old), _sources(new)
+    elif "sources" in change.aspects and not (before and after):
+        before, after = [*before, *_sources(old)], [*after, *_sources(new)]
+    elif not (old and new):
+        before, after = before or _sources(old), after or _sources(new)
+    if before != after:
+        return Finding(words, before, after)
+    if old and old.steps and change.aspects == ("formula",):
+        words.append(" (the text is the same, but not what it refers to)")
+    return Finding(words)
+
+
+def _formula(state: ColumnState | None) -> list[str]:
+    steps = [step for step in state.steps if step.differs] if state else []
+    return [
+        f"{step.text}  -- {step.block}.{step.name}" if step.block else step.text for step in steps[:_LISTED]
+    ]
+
+
+def _sources(state: ColumnState | None) -> list[str]:
+    edges = (*state.direct, *state.referenced) if state else ()
+    return [", ".join(dict.fromkeys(f"{edge.node}.{edge.column}" for edge in edges))] if edges else []

@@ -1,0 +1,53 @@
+"""A review for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from dbt_lineagex.outputs.terminal import Style, paint
+from dbt_lineagex.review.findings import Diff, Verdict
+from dbt_lineagex.review.report import sections
+from dbt_lineagex.review.report.sections import Code, Finding, Words
+
+_VERDICTS: dict[Verdict, Style] = {"none": "green", "additive": "green", "changes": "yellow", "breaks": "red"}
+_SIGNS: dict[str, Style] = {"+": "green", "-": "red", " ": "dim"}
+_CHANGES: dict[str, tuple[str, Style]] = {
+    "added": ("+", "green"),
+    "removed": ("-", "red"),
+    "changed": ("~", "yellow"),
+}
+
+
+def text_lines(diff: Diff) -> Iterator[str]:
+    """The gravest comes last, where a long review leaves the reader."""
+    yield f"Changes {_sentence(sections.sides(diff))}"
+    for section in sections.sections(diff):
+        sign, style = _CHANGES[section.change]
+        yield ""
+        yield f"{paint(sign, style)} {paint(section.node, 'bold')}  {paint(section.path, 'dim')}".rstrip()
+        for finding in section.findings:
+            yield from _finding(finding)
+    yield from _list("Notes", "bold", ([note] for note in diff.notes))
+    yield from _list("Tagged data reaches somewhere new", "magenta", sections.tag_words(diff.tagged))
+    yield from _list("Will not build", "red", map(sections.break_words, diff.breaks))
+    yield ""
+    if diff.selector:
+        yield f"Rebuild with: dbt build -s {paint(diff.selector)}"
+    yield f"Verdict: {paint(diff.verdict, _VERDICTS[diff.verdict])} ({sections.totals(diff)})"
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"    {_sentence(finding.words)}"
+    for sign, line in sections.code_lines(finding):
+        yield "      " + paint(f"{sign} {line}", _SIGNS[sign])
+    for words in sections.reach_words(finding.impact) if finding.impact else ():
+        yield f"      {_sentence(words)}"
+
+
+def _list(title: str, style: Style, items: Iterable[Words]) -> Iterator[str]:
+    if lines := [f"    {_sentence(words)}" for words in items]:
+        yield from ("", paint(title, style), *lines)
+
+
+def _sentence(words: Words) -> str:
+    return "".join(paint(word, "cyan" if isinstance(word, Code) else "") for word in words)

@@ -1,0 +1,174 @@
+"""Two sides -> a review."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.data.project import Declaration, Project
+from dbt_lineagex.query.index import Index
+from dbt_lineagex.review.compare.align import Renames, find_renames
+from dbt_lineagex.review.compare.breaks import broken_nodes
+from dbt_lineagex.review.compare.compare import Background, compare, judged
+from dbt_lineagex.review.compare.contracts import contract_breaks, located
+from dbt_lineagex.review.compare.forms import both_forms, form_code, same_form
+from dbt_lineagex.review.compare.statements import callers, differing_statements, reordered, with_statements
+from dbt_lineagex.review.findings import Break, Diff
+from dbt_lineagex.review.sides.catalog import as_declared, with_catalog_of, with_same_roots
+from dbt_lineagex.review.sides.side import Side
+
+_UNSEEN_FORM = "its file changed, and only one of its two forms could be compared"
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Review:
+    diff: Diff
+    head: Lineage
+
+
+def review(base: Side | Lineage, head: Side, *, saved: bool = False) -> Review:
+    """A `saved` base wasn't compiled together with the head."""
+    if isinstance(base, Lineage):
+        head = replace(head, project=with_catalog_of(head.project, base))
+    else:
+        projects = [as_declared(each, contracts=True) for each in with_same_roots(base.project, head.project)]
+        base, head = replace(base, project=projects[0]), replace(head, project=projects[1])
+    with tempfile.TemporaryDirectory(prefix="lineagex-", ignore_cleanup_errors=True) as cache:
+        return _Reviewer(base, head, saved, Path(cache)).review()
+
+
+@dataclass(frozen=True)
+class _Reviewer:
+    base: Side | Lineage
+    head: Side
+    saved: bool
+    cache: Path
+    """The sides share most of their SQL, and the head is analysed again after each rename."""
+
+    def review(self) -> Review:
+        base, head = self.base, self.head
+        before = base if isinstance(base, Lineage) else self._analyze(base.project)
+        project = _in_forms(head, self._saved_forms(before)) if self.saved else head.project
+        after, renames = self._following_renames(before, project)
+        statements = differing_statements(base, head, before, after)
+        templates = {each.key: each.template for each in project.declarations}
+        unseen = dict(self._unseen_forms(before)) | callers(statements, after) | reordered(before, after)
+        background = Background(self.saved, templates, unseen)
+        diff = compare(before, after, renames, background)
+        if isinstance(base, Side) and (keys := self._in_both_forms()):
+            old = self._analyze(_in_forms(base, keys))
+            new, renames = self._following_renames(old, _in_forms(head, keys))
+            diff = both_forms(diff, compare(old, new, renames, background))
+        diff = with_statements(diff, statements)
+        diff = judged(diff, [*contract_breaks(diff, project, after), *self._broken_singular_tests(diff)])
+        notes = [*diff.notes, *_partial(diff, before, after), *self._notes(before, after)]
+        return Review(replace(located(diff, head), notes=tuple(dict.fromkeys(notes))), after)
+
+    def _analyze(self, project: Project, renames: Renames | None = None) -> Lineage:
+        return analyze(project, cache=self.cache, sql_columns_only=True, old_names=renames or {})
+
+    def _following_renames(self, before: Lineage, project: Project) -> tuple[Lineage, Renames]:
+        """Each round can show that a reader's column, too, has only been renamed."""
+        renames: Renames = {}
+        while True:
+            after = self._analyze(project, renames)
+            if not (further := find_renames(before, after, renames)):
+                return after, renames
+            renames = {**renames, **further}
+
+    def _saved_forms(self, before: Lineage) -> set[str]:
+        """The models that the saved base has in their incremental form."""
+        keys = set(self.head.incremental)
+        if not keys:
+            return keys
+        old = _by_dbt_id(before)
+        full, incremental = (_by_dbt_id(self._analyze(_in_forms(self.head, each))) for each in (set(), keys))
+        return {k for k in keys & old.keys() if same_form(old[k], full[k], incremental[k]) is incremental[k]}
+
+    def _in_both_forms(self) -> set[str]:
+        """The incremental models whose second form is known on each side that has one."""
+        if self.saved or isinstance(self.base, Lineage):
+            return set()
+        sides = self.base, self.head
+        lacking = {key for side in sides for key in _incremental_models(side) - side.incremental.keys()}
+        return {*self.base.incremental, *self.head.incremental} - lacking
+
+    def _unseen_forms(self, before: Lineage) -> Iterator[tuple[str, str]]:
+        """The incremental models that may have changed in a form that isn't compared."""
+        nodes, before_files, after_files = _by_dbt_id(before), _declared(self.base), _declared(self.head)
+        for key in (_incremental_models(self.head) - self._in_both_forms()) & nodes.keys():
+            old, new = before_files.get(key), after_files[key]
+            edited = nodes[key].about.checksum != new.about.checksum
+            if edited and (old is None or form_code(old.template) != form_code(new.template)):
+                yield key, _UNSEEN_FORM
+
+    def _broken_singular_tests(self, diff: Diff) -> Iterator[Break]:
+        """They are no nodes, so each side's are analysed as readers, if anything could have broken them."""
+        if not self.head.singular_tests or diff.verdict == "none":
+            return
+        head = Index(self._analyze(_with_tests(self.head)))
+        base = Index(self.base if isinstance(self.base, Lineage) else self._analyze(_with_tests(self.base)))
+        tests = {test.key for test in self.head.singular_tests}
+        for found in broken_nodes(base, head):
+            key = head.nodes[found.node].about.dbt_ids[0]
+            if key in tests and found.code != "duplicate_column":
+                yield replace(found, node=key)
+
+    def _notes(self, before: Lineage, after: Lineage) -> Iterator[str]:
+        yield from self.head.notes
+        if isinstance(self.base, Side):
+            yield from self.base.notes
+        elif before.generator != after.generator:
+            yield f"The base was saved by {before.generator}, whose fingerprints may differ for the same SQL."
+        nodes = (*before.nodes, *after.nodes)
+        if seeds := {node.name for node in nodes if node.kind == "seed" and not node.about.checksum}:
+            yield f"These seeds have no checksum, so their data is not compared: {_some(seeds)}."
+
+
+def _partial(diff: Diff, before: Lineage, after: Lineage) -> Iterator[str]:
+    """With models missing from the graph, a change's reach and what it breaks can't be told."""
+    old, new = ({n.name for n in side.nodes if n.freshness == "uncompiled"} for side in (before, after))
+    if (old or new) and (old != new or diff.verdict != "none"):
+        raise InputError(
+            f"The {'base' if old else 'head'} has no compiled SQL for {_some(old or new)};"
+            " save its artefacts after a whole `dbt compile`."
+        )
+    if new:
+        yield f"Neither side has compiled SQL for {_some(new)}, so only their files were compared."
+
+
+def _some(names: set[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(sorted(names)[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _by_dbt_id(lineage: Lineage) -> Mapping[str, Node]:
+    return {key: node for node in lineage.nodes for key in node.about.dbt_ids}
+
+
+def _declared(side: Side | Lineage) -> Mapping[str, Declaration]:
+    return {each.key: each for each in side.project.declarations} if isinstance(side, Side) else {}
+
+
+def _incremental_models(side: Side) -> set[str]:
+    return {d.key for d in side.project.declarations if d.sql and d.about.materialization == "incremental"}
+
+
+def _in_forms(side: Side, incremental: set[str]) -> Project:
+    keys = incremental & side.incremental.keys()
+    declarations = (
+        replace(d, sql=side.incremental[d.key]) if d.key in keys else d for d in side.project.declarations
+    )
+    return replace(side.project, declarations=tuple(declarations))
+
+
+def _with_tests(side: Side) -> Project:
+    return replace(side.project, declarations=(*side.project.declarations, *side.singular_tests))

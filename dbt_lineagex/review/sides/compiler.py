@@ -1,0 +1,83 @@
+"""Sources -> a side, by way of dbt."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.inputs.text import decode
+from dbt_lineagex.review.sides.copy import FORM_VARIABLE, write_copy, write_packages
+from dbt_lineagex.review.sides.dbt_program import Dbt, DbtFailed
+from dbt_lineagex.review.sides.side import Side, read_side, read_sql
+from dbt_lineagex.review.sides.sources import Sources
+
+# Hooks are left out, as compiling one runs its queries; generic tests, as they are many and say nothing new.
+_QUERIES = ("resource_type:model", "resource_type:snapshot", "test_type:singular")
+_DIRECT_ONLY = {"DBT_INDIRECT_SELECTION": "empty"}
+_MISSING = re.compile(r"depends on a (?:node|source) named '(?:[^'.]+\.)?([^']+)'")
+
+
+def compile_side(sources: Sources, dbt: Dbt, *, install: bool, catalog: bool) -> Side:
+    """With `install` dbt fetches the packages, and with `catalog` it lists the warehouse's columns too."""
+    with tempfile.TemporaryDirectory(prefix="lineagex-", ignore_cleanup_errors=True) as scratch:
+        copy = write_copy(sources, Path(scratch).resolve())
+        try:
+            if install:
+                dbt.run(copy, "deps")
+            else:
+                write_packages(sources, copy)
+            side = _compile(copy, dbt, catalog)
+        except DbtFailed as failure:
+            said = "".join(f"\n  {line}" for line in str(failure).splitlines())
+            raise InputError(
+                f"dbt can't compile {sources.label}:{said}{_references(sources, said)}"
+            ) from None
+        return _with_incremental_forms(side, copy, dbt)
+
+
+def _compile(copy: Path, dbt: Dbt, catalog: bool) -> Side:
+    manifest, listing = copy / "target" / "manifest.json", copy / "target" / "catalog.json"
+    if catalog:
+        # If only the catalog is at fault, a plain compile will work; if not, it will say what is.
+        with suppress(DbtFailed):
+            dbt.run(
+                copy, "docs", "generate", "-s", *_QUERIES, "resource_type:seed", "source:*", env=_DIRECT_ONLY
+            )
+    if not listing.is_file():
+        dbt.run(copy, "compile", "-s", *_QUERIES, env=_DIRECT_ONLY)
+    return read_side(manifest, listing if listing.is_file() else None, copy)
+
+
+def _with_incremental_forms(side: Side, copy: Path, dbt: Dbt) -> Side:
+    keys = {d.key for d in side.project.declarations if d.sql and d.about.materialization == "incremental"}
+    if not keys:
+        return side
+    try:
+        dbt.run(
+            copy, "compile", "-s", "config.materialized:incremental", env=_DIRECT_ONLY | {FORM_VARIABLE: "1"}
+        )
+    except DbtFailed as failure:
+        cause = " ".join(str(failure).split())
+        return replace(side, notes=(f"Incremental models were compiled only as for a full refresh: {cause}",))
+    sql = read_sql(copy / "target" / "manifest.json", copy)
+    return replace(side, incremental={key: sql[key] for key in sorted(keys & sql.keys())})
+
+
+def _references(sources: Sources, said: str) -> str:
+    """dbt stops at the first reference to a model that is gone. This lists them all."""
+    if not (missing := _MISSING.search(said)):
+        return ""
+    call = re.compile(rf"""\b(?:ref|source)\s*\([^()]*["']{re.escape(missing[1])}["']""")
+    places = [
+        f"\n  {path.relative_to(sources.folder).as_posix()}:{number}"
+        for path, data in sorted(sources.files.items())
+        if path.is_relative_to(sources.folder) and path.suffix != ".csv"
+        for number, line in enumerate(decode(data).split("\n"), 1)
+        if call.search(line)
+    ]
+    return f"\nThese still refer to {missing[1]}:{''.join(places)}" if places else ""

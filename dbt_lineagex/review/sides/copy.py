@@ -1,0 +1,52 @@
+"""Write a project's sources to a temporary folder, ready for dbt."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dbt_lineagex.review.sides.git.trees import write_out
+from dbt_lineagex.review.sides.sources import PACKAGES_FOLDER, PROJECT_FILE, Sources
+
+FORM_VARIABLE = "LINEAGEX_INCREMENTAL"
+"""Set in dbt's environment, it has incremental models compile as they do once their table exists."""
+
+_FORM_FOLDER = "lineagex_diff_macros"
+# dbt's own macro looks for the table, so only one of a model's two forms would ever be seen.
+_FORM_MACRO = """
+{% macro is_incremental() %}
+  {{ return(execute and model.config.materialized == 'incremental' and env_var('VARIABLE', '') != '') }}
+{% endmacro %}
+""".replace("VARIABLE", FORM_VARIABLE)
+_OWN_FORM_MACRO = re.compile(rb"(\{%-?\s*macro\s+is_incremental)\b")
+_LEFT_OUT = ("on-run-start", "on-run-end", "target-path", "log-path")
+
+
+def write_copy(sources: Sources, scratch: Path) -> Path:
+    """The folder that holds the copy. Whatever the project reads outside itself keeps its relative place."""
+    folder = sources.folder
+    files = {path: _OWN_FORM_MACRO.sub(rb"\1_replaced", data) for path, data in sources.files.items()}
+    files[folder / PROJECT_FILE] = yaml.safe_dump(_settings(sources.settings), sort_keys=False).encode()
+    files[folder / _FORM_FOLDER / "is_incremental.sql"] = _FORM_MACRO.encode()
+    top = Path(os.path.commonpath([folder, *files]))
+    write_out(files, top, scratch)
+    return scratch / folder.relative_to(top)
+
+
+def write_packages(sources: Sources, copy: Path) -> None:
+    write_out(sources.installed | sources.local, sources.folder, copy)
+
+
+def _settings(settings: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in settings.items() if key not in _LEFT_OUT}
+    macros = kept.get("macro-paths", ["macros"])
+    kept["macro-paths"] = [*macros, _FORM_FOLDER] if isinstance(macros, list) else macros
+    kept["packages-install-path"] = PACKAGES_FOLDER
+    if isinstance(flags := kept.get("flags"), dict):
+        # dbt warns of a selection that matches nothing, as ours may.
+        kept["flags"] = {key: value for key, value in flags.items() if not str(key).startswith("warn_error")}
+    return kept

@@ -1,0 +1,93 @@
+"""Run the user's dbt, as another process, on a copy of their project."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from dbt_lineagex.data.errors import InputError
+
+_QUIET = {
+    "DO_NOT_TRACK": "1",
+    "DBT_LINEAGEX_ENABLED": "false",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "PYTHONIOENCODING": "utf-8",
+}
+_OURS = re.compile(
+    r"DBT_(ENGINE_)?(PROJECT_DIR|TARGET_PATH|LOG_\w+|WRITE_JSON|WARN_ERROR\w*|INDIRECT_SELECTION|EMPTY|SAMPLE"
+    r"|DEFER\w*|FAVOR_STATE\w*|(EXCLUDE_)?RESOURCE_TYPES|PARTIAL_PARSE_FILE\w+|USE_COLORS|QUIET|DEBUG)"
+)
+"""Settings that would send dbt back to the real project, or have it compile less or otherwise."""
+_CLOCK_OR_COLOUR = re.compile(r"\x1b\[[\d;]*m|^(?:\x1b\[0m)?\d\d:\d\d:\d\d {1,2}", re.MULTILINE)
+_SHOWN_LINES = 20
+
+
+class DbtFailed(Exception):
+    """The message is the end of what dbt printed."""
+
+
+@dataclass(frozen=True)
+class Dbt:
+    project_dir: Path
+    """The real project. dbt runs there, so that a profile's relative paths mean what they always do."""
+    profiles_dir: Path | None = None
+    profile: str | None = None
+    target: str | None = None
+    vars: str | None = None
+
+    @property
+    def program(self) -> Path:
+        found = shutil.which("dbt", path=sysconfig.get_path("scripts")) or shutil.which("dbt")
+        if not found:
+            raise InputError(
+                "dbt isn't installed here; install it, or pass saved artefacts: `--base DIR --manifest FILE`."
+            )
+        return Path(found).absolute()
+
+    @property
+    def profiles(self) -> Path:
+        """The folder of profiles.yml: the one named, or the first that has one."""
+        named = (
+            self.profiles_dir
+            or os.environ.get("DBT_ENGINE_PROFILES_DIR")
+            or os.environ.get("DBT_PROFILES_DIR")
+        )
+        if named:
+            return Path(named).absolute()
+        near = (folder for folder in (Path.cwd(), self.project_dir) if (folder / "profiles.yml").is_file())
+        return next(near, Path.home() / ".dbt")
+
+    def run(self, copy: Path, *command: str, env: Mapping[str, str] | None = None) -> None:
+        """Run a command on the project in `copy`. Its artefacts go to `copy/target`."""
+        options = {
+            "--project-dir": copy,
+            "--profiles-dir": self.profiles,
+            "--profile": self.profile,
+            "--target": self.target,
+            "--vars": self.vars,
+        }
+        arguments = [str(word) for option in options.items() if option[1] for word in option]
+        inherited = {name: value for name, value in os.environ.items() if not _OURS.fullmatch(name)}
+        places = {"DBT_TARGET_PATH": str(copy / "target"), "DBT_LOG_PATH": str(copy / "logs")}
+        try:
+            result = subprocess.run(
+                [str(self.program), *command, *arguments],
+                cwd=self.project_dir if self.project_dir.is_dir() else copy,
+                env={**inherited, **_QUIET, **places, "DBT_LOG_LEVEL": "error", **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                check=False,
+            )
+        except OSError as error:
+            raise InputError(f"{self.program} can't be run: {error.strerror}.") from None
+        if result.returncode:
+            said = result.stdout.decode(errors="replace").replace(str(copy), str(self.project_dir))
+            lines = _CLOCK_OR_COLOUR.sub("", said).strip().splitlines()
+            raise DbtFailed("\n".join(lines[-_SHOWN_LINES:]) or f"dbt ended with status {result.returncode}")

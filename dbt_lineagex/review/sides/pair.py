@@ -1,0 +1,110 @@
+"""Compile the sides of a review alike, and keep what a commit gave."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from dbt_lineagex.data.base import DAMAGED
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.files import replace_files
+from dbt_lineagex.data.version import __version__
+from dbt_lineagex.review.sides.compiler import compile_side
+from dbt_lineagex.review.sides.dbt_program import Dbt
+from dbt_lineagex.review.sides.side import Side
+from dbt_lineagex.review.sides.sources import Sources
+
+_ENV_VAR = re.compile(rb"""env_var\(\s*\\?["']+(\w+)""")
+_KEPT = 8
+_HEAD_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Compiler:
+    dbt: Dbt
+    catalog: bool
+    cache: Path | None
+    """Where commits' results are kept."""
+    say: Callable[[str], None]
+
+    def one(self, sources: Sources, working: Sources | None) -> Side:
+        return self._compile(sources, _must_install([sources, *filter(None, [working])]))
+
+    def pair(self, base: Sources, head: Sources, working: Sources | None) -> tuple[Side, Side]:
+        """`working` is the working tree, whose installed packages serve if both sides ask for the same."""
+        install = _must_install([base, head, *filter(None, [working])])
+        keys = self._key(base), self._key(head)
+        # The head's catalog decides what breaks, so it must be recent; the working tree's is always new.
+        kept = self._kept(keys[1], since=time.time() - _HEAD_SECONDS) if head is not working else None
+        new = kept or self._compile(head, install)
+        old = new if keys[0] == keys[1] else self._kept(keys[0])
+        if old is None or not _agree(old, new):
+            old = self._compile(base, install)
+            if kept and not _agree(old, kept):
+                new = self._compile(head, install)
+        self._keep(keys[0], old)
+        if new is not kept:
+            # Once committed and merged, this head is the next base.
+            self._keep(keys[1], new)
+        return old, new
+
+    def _compile(self, sources: Sources, install: bool) -> Side:
+        self.say(f"{'installing packages and ' if install else ''}compiling {sources.label}")
+        return compile_side(sources, self.dbt, install=install, catalog=self.catalog)
+
+    def _key(self, sources: Sources) -> str:
+        """A digest of all that compiling reads, but for the warehouse and the clock."""
+        files = sources.files | sources.installed
+        with suppress(OSError):
+            files[self.dbt.profiles] = (self.dbt.profiles / "profiles.yml").read_bytes()
+        names = {name.decode() for data in files.values() for name in _ENV_VAR.findall(data)}
+        env = sorted(item for item in os.environ.items() if item[0] in names or item[0].startswith("DBT_"))
+        setup = (__version__, self.dbt, self.catalog, self.dbt.program, self.dbt.program.stat().st_mtime, env)
+        digest = hashlib.sha256(ascii(setup).encode())
+        for path, data in sorted(files.items()):
+            digest.update(b"%a %d " % (str(path), len(data)) + data)
+        return digest.hexdigest()[:32]
+
+    def _kept(self, key: str, since: float = 0) -> Side | None:
+        if self.cache:
+            with suppress(*DAMAGED):
+                if (path := self.cache / f"{key}.json").stat().st_mtime > since:
+                    return msgspec.json.decode(path.read_bytes(), type=Side)
+        return None
+
+    def _keep(self, key: str, side: Side) -> None:
+        if not self.cache or side.notes:
+            return
+        # A cache that can't be written costs only time.
+        with suppress(InputError, OSError):
+            replace_files(self.cache, {f"{key}.json": [msgspec.json.encode(side)]})
+            for old in sorted(self.cache.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-_KEPT]:
+                old.unlink()
+
+
+def _must_install(sides: Sequence[Sources]) -> bool:
+    """Whether the packages at hand may not be the ones that a side asks for."""
+    if not any(side.wanted for side in sides):
+        return False
+    differ = (
+        len({side.wanted for side in sides}) > 1 or len({side.locked for side in sides if side.locked}) > 1
+    )
+    return differ or not all(side.installed for side in sides)
+
+
+def _agree(kept: Side, fresh: Side) -> bool:
+    """Whether each file that both have compiles alike. If not, the warehouse or the date may have moved."""
+    now = {each.key: each for each in fresh.project.declarations}
+    return all(
+        (old.sql, kept.incremental.get(old.key)) == (new.sql, fresh.incremental.get(old.key))
+        for old in kept.project.declarations
+        if (new := now.get(old.key)) and old.template == new.template
+    )

@@ -1,0 +1,69 @@
+"""Artefacts that an earlier run saved, such as production's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.lineage import Lineage
+from dbt_lineagex.data.project import Project
+from dbt_lineagex.inputs.dbt.artefacts import project_id
+from dbt_lineagex.inputs.dbt.files import read_catalog
+from dbt_lineagex.inputs.dbt.folder import ProjectFolder
+from dbt_lineagex.inputs.dbt.state import read_state, state_files
+from dbt_lineagex.inputs.dbt.tables import tables_in
+from dbt_lineagex.inputs.lineage_file import read_lineage
+from dbt_lineagex.inputs.text import decode, read_bytes
+from dbt_lineagex.review.sides.side import Side, read_side
+from dbt_lineagex.sql.dialects.traits import traits_of
+
+_MANIFESTS = ("manifest.json", "target/manifest.json")
+_LINEAGES = ("lineage.json", "lineage/lineage.json", "target/lineage/lineage.json")
+
+
+def read_saved(path: Path, *, want_lineage: bool = False) -> Side | Lineage:
+    """A file, or the best in a folder: a whole manifest, as its SQL can be analysed like the head's."""
+    if not path.is_dir():
+        is_manifest = re.search(r'"dbt_schema_version"\s*:', decode(read_bytes(path)))
+        return read_artefacts(path) if is_manifest and not want_lineage else read_lineage(path)
+    manifest, lineage = (
+        next((path / name for name in names if (path / name).is_file()), None)
+        for names in (() if want_lineage else _MANIFESTS, _LINEAGES)
+    )
+    if manifest:
+        try:
+            side = read_artefacts(manifest)
+        except InputError:
+            if not lineage:
+                raise
+        else:
+            if not lineage or all(each.freshness == "current" for each in side.project.declarations):
+                return side
+    if not lineage:
+        raise InputError(f"{path} holds no {'' if want_lineage else 'manifest.json and no '}lineage.json.")
+    return read_lineage(lineage)
+
+
+def read_artefacts(manifest: Path, project_dir: Path | None = None) -> Side:
+    """A manifest, with the catalog beside it."""
+    catalog = manifest.with_name("catalog.json")
+    return read_side(manifest, catalog if catalog.is_file() else None, project_dir)
+
+
+def with_catalog_file(project: Project, path: Path) -> Project:
+    names = {each.key: each.name for each in project.declarations}
+    tables = tables_in(read_catalog(path), names, traits_of(project.dialect))
+    return replace(project, catalog=tuple(tables.values()))
+
+
+def saved_catalogs(project: Project, project_dir: Path, state: Path | None) -> Iterator[Project]:
+    """The project with each catalog that earlier runs left: dbt's, then the hook's."""
+    catalog = ProjectFolder(project_dir).target_dir / "catalog.json"
+    if catalog.is_file():
+        yield with_catalog_file(project, catalog)
+    for path in state_files(project_id(project.name), state) if state else ():
+        yield replace(project, catalog=tuple(table for table in read_state(path).tables if table.columns))

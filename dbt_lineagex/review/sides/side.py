@@ -1,0 +1,128 @@
+"""One side of a review, from the artefacts that dbt wrote for it."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta, timezone
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.lineage import About, Test
+from dbt_lineagex.data.project import Declaration, Name, Project
+from dbt_lineagex.inputs.dbt.artefacts import Node
+from dbt_lineagex.inputs.dbt.documentation import path_of
+from dbt_lineagex.inputs.dbt.files import read_catalog
+from dbt_lineagex.inputs.dbt.folder import ProjectFolder
+from dbt_lineagex.inputs.dbt.history import History
+from dbt_lineagex.inputs.dbt.project import Outline
+from dbt_lineagex.inputs.dbt.run import Run
+from dbt_lineagex.inputs.dbt.state import NOTHING
+from dbt_lineagex.inputs.dbt.tables import tables_in
+from dbt_lineagex.inputs.text import decode, read_bytes
+from dbt_lineagex.sql.secrets import mask
+
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d{6})?")
+_LONGEST_RUN = timedelta(hours=6)
+
+
+class Side(Data, frozen=True):
+    project: Project
+    incremental: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """The other form of each incremental model, by its dbt id, where both could be compiled."""
+    singular_tests: tuple[Declaration, ...] = ()
+    test_lines: dict[str, int] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """Where each generic test stands in its YAML file."""
+    functions: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """The code of each function that dbt creates, by its name."""
+    notes: tuple[str, ...] = ()
+
+
+def read_side(manifest: Path, catalog: Path | None, project_dir: Path | None) -> Side:
+    """Without `project_dir` no file of the project is read, as whatever is on disk may be another commit."""
+    run, outline = _last_run(manifest, project_dir)
+    sql = _plain_sql(run, outline)
+    outline.require_sql(sql, manifest)
+    tables = tables_in(read_catalog(catalog), outline.names, outline.traits) if catalog else {}
+    project = outline.project(sql, tables, project_dir=project_dir)
+    declarations = tuple(replace(each, template=mask(each.template)) for each in project.declarations)
+    functions = run.manifest.functions.values()
+    return Side(
+        replace(project, declarations=declarations),
+        singular_tests=tuple(_singular_tests(run, outline, project.database)),
+        test_lines=dict(_test_lines(outline, project.tests, project_dir)) if project_dir else {},
+        functions={function.name: mask(function.raw_code).strip() for function in functions},
+    )
+
+
+def read_sql(manifest: Path, project_dir: Path) -> dict[str, str]:
+    return _plain_sql(*_last_run(manifest, project_dir))
+
+
+def _last_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Outline]:
+    run, _ = ProjectFolder(project_dir or manifest.parent).last_run(manifest)
+    nodes = {key: replace(node, root_path=None) for key, node in run.manifest.nodes.items()}
+    run = dataclasses.replace(run, manifest=replace(run.manifest, nodes=nodes))
+    return run, Outline(run.manifest)
+
+
+def _plain_sql(run: Run, outline: Outline) -> dict[str, str]:
+    compiled = History(NOTHING, run, outline).state().compiled
+    return {key: _timeless(each.sql, outline.nodes[key], run) for key, each in compiled.items()}
+
+
+def _singular_tests(run: Run, outline: Outline, database: str) -> Iterator[Declaration]:
+    for key, node in sorted(run.manifest.nodes.items()):
+        if node.resource_type == "test" and not node.test_metadata and node.compiled_code:
+            sql = mask(run.plain_sql(node.compiled_code, node, outline))
+            yield Declaration(
+                key=key,
+                kind="model",
+                name=Name(database, "dbt_test", key),
+                about=About(dbt_ids=(key,), path=path_of(node)),
+                sql=sql,
+                template=mask(node.raw_code),
+                depends_on=tuple(sorted(outline.nodes.keys() & node.depends_on.nodes)),
+                inlined=outline.inlined(node, sql),
+            )
+
+
+def _test_lines(outline: Outline, tests: Iterable[Test], folder: Path) -> Iterator[tuple[str, int]]:
+    """The first line that names a test's column, after the one that names its model."""
+    texts = cache(lambda path: decode(read_bytes(folder / path)) if (folder / path).is_file() else "")
+    for test in (each for each in tests if each.type and each.node and each.columns):
+        text, name = texts(test.path), re.escape(outline.nodes[test.node].name)
+        model = re.search(rf"name:\s*[\"']?{name}\b", text)
+        column = model and re.compile(rf"\b{re.escape(test.columns[0][1])}\b").search(text, model.end())
+        if column:
+            yield test.id, text.count("\n", 0, column.start()) + 1
+
+
+def _timeless(sql: str, node: Node, run: Run) -> str:
+    """The SQL without the run's id and time, which differ from one compile to the next."""
+    metadata = run.manifest.metadata
+    if metadata.invocation_id:
+        sql = sql.replace(metadata.invocation_id, "00000000-0000-0000-0000-000000000000")
+    if not (finished := _moment(metadata.generated_at)):
+        return sql
+    local = finished.replace(tzinfo=timezone.utc).astimezone().replace(tzinfo=None)
+
+    def stopped(found: re.Match[str]) -> str:
+        from_a_clock = (found[2] or "strftime" in node.raw_code) and found[1] not in node.raw_code
+        moment = _moment(found[1])
+        if from_a_clock and moment and any(end - _LONGEST_RUN <= moment <= end for end in (finished, local)):
+            return re.sub(r"\d", "0", found[0])
+        return found[0]
+
+    return _TIMESTAMP.sub(stopped, sql)
+
+
+def _moment(text: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat((text or "")[:19])
+    except ValueError:
+        return None

@@ -1,0 +1,1 @@
+"""SQL text -> tokens, statements and trees. Nothing else in the package reads SQL text."""

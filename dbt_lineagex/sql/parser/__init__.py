@@ -1,0 +1,1 @@
+"""One statement -> sqlglot's tree, within limits."""

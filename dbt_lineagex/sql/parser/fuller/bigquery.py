@@ -1,0 +1,104 @@
+"""BigQuery's pipes, WITH expressions and table arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sqlglot import TokenType, exp
+
+from dbt_lineagex.sql.parser.grammar.interpreted import Parser
+
+_STAR_OPERATORS = {"SET": "replace", "DROP": "except_", "RENAME": "rename"}
+_INPUT_PARTS = ("expressions", "from_", "joins", "where", "with_")
+
+
+class BigQuery(Parser):
+    def _parse_pipe_syntax_query(self, query: exp.Query) -> exp.Query | None:
+        """Each operator reads the whole result before it. The stock parser adds to one SELECT's clauses."""
+        while self._match(TokenType.PIPE_GT):
+            select = query if _takes_clauses(query) else _select_from(query)
+            assert isinstance(select, exp.Select)
+            query = self._parse_pipe_operator(select)
+        return query
+
+    def _parse_pipe_operator(self, select: exp.Select) -> exp.Query:
+        word = self._curr.text.upper()
+        if word in _STAR_OPERATORS:
+            self._advance()
+            items = self._parse_csv(self._parse_set_item if word == "SET" else self._parse_expression)
+            select.set("expressions", [exp.Star(**{_STAR_OPERATORS[word]: items})])
+        elif self._match_text_seq("EXTEND"):
+            return self._extended(select, self._parse_expressions())
+        elif self._match(TokenType.ORDER_BY, advance=False):
+            select.set("order", self._parse_order())
+        elif parse := self.PIPE_SYNTAX_TRANSFORM_PARSERS.get(word):
+            return parse(self, select)  # type: ignore[no-any-return]
+        elif query := self._parse_pipe_syntax_set_operator(select) or self._parse_pipe_syntax_join(select):
+            return query
+        else:
+            self.raise_error("Expected a pipe operator")
+        return select
+
+    def _parse_set_item(self) -> exp.Expr:
+        name = self._parse_id_var()
+        if not self._match(TokenType.EQ):
+            self.raise_error("Expected =")
+        return exp.Alias(this=self._parse_disjunction(), alias=name)
+
+    def _extended(self, select: exp.Select, items: list[exp.Expr]) -> exp.Select:
+        """The aliases of joined tables outlive EXTEND, so there its items are one more thing to join."""
+        if select.args.get("joins"):
+            select.append("joins", exp.Join(this=exp.Lateral(this=exp.Select(expressions=items))))
+        else:
+            select.set("expressions", [exp.Star(), *items])
+        return select
+
+    def _parse_primary(self) -> exp.Expr | None:
+        """`WITH(a AS x, f(a))` uses all its expressions, and each hides the variables before it."""
+        if not self._match_pair(TokenType.WITH, TokenType.L_PAREN):
+            return super()._parse_primary()
+        names: list[exp.Expr] = []
+        parts = []
+        while True:
+            name = self._parse_id_var() if self._next.token_type is TokenType.ALIAS else None
+            self._match(TokenType.ALIAS)
+            body = self._replace_lambda(self._parse_disjunction(), names)
+            parts.append(exp.Lambda(this=body, expressions=[one.copy() for one in names]))
+            if not (name and self._match(TokenType.COMMA)):
+                self._match_r_paren()
+                return exp.Coalesce(this=parts[-1], expressions=parts[:-1])
+            names.append(name)
+
+    def _parse_table(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        """`t.items AS i WITH OFFSET n` is an UNNEST without the word."""
+        table = super()._parse_table(*args, **kwargs)
+        if not (isinstance(table, exp.Table) and table.db and self._match_text_seq("WITH", "OFFSET")):
+            return table
+        self._match(TokenType.ALIAS)
+        counter = self._parse_id_var(any_token=False, tokens=self.UNNEST_OFFSET_ALIAS_TOKENS)
+        alias = table.args.get("alias")
+        element = exp.TableAlias(columns=[alias.this if alias else table.parts[-1].copy()])
+        return exp.Unnest(expressions=[table.to_column().unalias()], alias=element, offset=counter or True)
+
+    def _parse_lambda(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        """Any table function may take `TABLE t`."""
+        if self._curr.token_type is TokenType.TABLE and self._next.token_type in self.ID_VAR_TOKENS:
+            self._advance()
+            return self._parse_table_parts()
+        return super()._parse_lambda(*args, **kwargs)
+
+
+def _takes_clauses(query: exp.Query) -> bool:
+    """It is only `FROM ... [JOIN ...] [WHERE ...]` so far."""
+    plain = all(key in _INPUT_PARTS for key, part in query.args.items() if part)
+    return plain and isinstance(query, exp.Select) and query.expressions == [exp.Star()]
+
+
+def _select_from(query: exp.Query) -> exp.Select:
+    """A lone table's alias stays in sight."""
+    source = query.args.get("from_") if not query.args.get("joins") else None
+    name = source.this.alias_or_name if source else ""
+    with_ = query.args.get("with_")
+    query.set("with_", None)
+    inner = exp.Subquery(this=query, alias=exp.TableAlias(this=exp.to_identifier(name)) if name else None)
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=inner), with_=with_)

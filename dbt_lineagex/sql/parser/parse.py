@@ -1,0 +1,199 @@
+"""Text -> sqlglot's tokens and tree, within limits that keep the interpreter safe."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.expressions import core
+from sqlglot.tokenizer_core import Token, TokenType
+
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.parser.fuller import has_trap, parse_fully
+from dbt_lineagex.sql.parser.limits import (
+    MAX_UNWATCHED_NESTING,
+    TOO_MUCH_BACKTRACKING,
+    TooMuchBacktracking,
+    budget,
+    deep_stack,
+    exceeded,
+    too_large,
+    too_long,
+)
+from dbt_lineagex.sql.parser.outline import Outline
+from dbt_lineagex.sql.variables import tokenize_with_variables
+
+_OWN_GRAMMARS = ("flink", "exasol")
+_OVER_BUDGET = "Maximum number of AST nodes"
+_MISSING_PART = (TypeError, ValueError, IndexError)
+"""What sqlglot raises where a part that it counts on is missing."""
+_STAR_EXCEPT = re.compile(r"\*\s*except\s+all\b")
+_INNER_QUERY = re.compile(r"\(\s*(?:values|\(\s*(?:select|table|values|with))\b")
+
+
+class Unparsable(Exception):
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic.message)
+        self.diagnostic = diagnostic
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """One statement."""
+
+    sql: str
+    traits: Traits
+    tokens: list[Token]
+    outline: Outline
+    tree: exp.Expr
+    variables: frozenset[str] = frozenset()
+    """The lower-case names that its script has declared before it, which look like columns."""
+
+
+@cache
+def grammar(name: str) -> Dialect:
+    if name in _OWN_GRAMMARS:
+        dialect: Dialect = import_module(f"dbt_lineagex.sql.dialects.{name}").DIALECT
+        return dialect
+    return Dialect.get_or_raise(name)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """What sqlglot would log comes back as a diagnostic instead.
+
+    Its self-checks are off too. They are on wherever `unittest` is imported, and reject valid SQL.
+    """
+    logger = logging.getLogger("sqlglot")
+    before = logger.disabled, core.UNITTEST
+    logger.disabled, core.UNITTEST = True, False
+    try:
+        yield
+    finally:
+        logger.disabled, core.UNITTEST = before
+
+
+def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset()) -> Parsed:
+    """Parse one statement, or raise `Unparsable`. CTEs of these lower-case names get an empty body."""
+    if problem := too_long(sql):
+        raise Unparsable(problem)
+    dialect = grammar(traits.grammar)
+    try:
+        with deep_stack(), _quiet():
+            tokens = tokenize_with_variables(sql, dialect.tokenize) if "${" in sql else dialect.tokenize(sql)
+            if skipped_ctes:
+                tokens = _without_bodies(tokens, skipped_ctes)
+            outline = Outline(sql, tokens)
+            if problem := exceeded(tokens, outline):
+                raise Unparsable(problem)
+            trees = _trees(outline, traits)
+    except TokenError as error:
+        raise Unparsable(_token_problem(error, sql)) from None
+    except ParseError as error:
+        raise Unparsable(_grammar_problem(error)) from None
+    except _MISSING_PART:
+        raise Unparsable(diagnose("parse_error", "syntax error: incomplete expression", line=1)) from None
+    except TooMuchBacktracking:
+        raise Unparsable(too_large(TOO_MUCH_BACKTRACKING)) from None
+    except RecursionError:
+        raise Unparsable(too_large()) from None
+    statements = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        found = f"{len(statements)} statements" if statements else "none"
+        raise Unparsable(diagnose("parse_error", f"expected one SQL statement, found {found}", line=1))
+    return Parsed(sql, traits, tokens, outline, statements[0])
+
+
+def _trees(outline: Outline, traits: Traits) -> list[exp.Expr | None]:
+    tokens, sql = outline.tokens, outline.sql
+    name, dialect = traits.grammar, grammar(traits.grammar)
+    parser = dialect.parser(max_nodes=budget(tokens))
+    if name in _OWN_GRAMMARS:
+        return parser.parse(tokens, sql)
+    if outline.depth <= MAX_UNWATCHED_NESTING and not has_trap(sql, name):
+        with suppress(ParseError, *_MISSING_PART):
+            trees = parser.parse(tokens, sql)
+            if name != "postgres" or not _misread(trees, sql):
+                return trees
+    return parse_fully(tokens, sql, dialect, name)
+
+
+def _misread(trees: list[exp.Expr | None], sql: str) -> bool:
+    """Whether sqlglot has taken valid PostgreSQL for something else. The text rules out most trees."""
+    text = sql.lower()
+    if _STAR_EXCEPT.search(text):
+        return True
+    if not ("cross" in text or "natural" in text or _INNER_QUERY.search(text)):
+        return False
+    suspects = (exp.Join, exp.Order, exp.Limit, exp.Fetch)
+    return any(_misplaced(node) for tree in filter(None, trees) for node in tree.find_all(*suspects))
+
+
+def _misplaced(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Join):
+        # In `a JOIN b CROSS JOIN c ON ...` the ON is the first join's.
+        return bool((node.args.get("on") or node.args.get("using")) and (node.method or node.kind == "CROSS"))
+    # In `array((select ...) limit 1)` the LIMIT is the query's, and not the call's.
+    call = node.parent
+    takes_query = isinstance(call, (exp.Array, exp.Exists, exp.Any, exp.All))
+    return takes_query or (isinstance(call, exp.Anonymous) and call.name.lower() in ("all", "any", "some"))
+
+
+def _without_bodies(tokens: list[Token], ctes: frozenset[str]) -> list[Token]:
+    """dbt pastes each ephemeral model into all that read it. It is parsed once, and fails only itself."""
+    kinds = [token.token_type for token in tokens]
+    kept, done, i = [], 0, 0
+    with suppress(ValueError):  # From `index`, when there is no further bracket.
+        while True:
+            i = kinds.index(TokenType.L_PAREN, i + 1)
+            if i >= 2 and kinds[i - 1] is TokenType.ALIAS and tokens[i - 2].text.lower() in ctes:
+                opening = tokens[i]
+                end = kinds.index(TokenType.R_PAREN, i)
+                unclosed = kinds[i + 1 : end].count(TokenType.L_PAREN)
+                while unclosed:
+                    start, end = end, kinds.index(TokenType.R_PAREN, end + 1)
+                    unclosed += kinds[start:end].count(TokenType.L_PAREN) - 1
+                at = (opening.line, opening.col, opening.start, opening.end)
+                kept += [
+                    *tokens[done : i + 1],
+                    Token(TokenType.SELECT, "select", *at),
+                    Token(TokenType.NULL, "null", *at),
+                ]
+                done = i = end
+    return kept + tokens[done:]
+
+
+def _token_problem(error: TokenError, sql: str) -> Diagnostic:
+    found = re.search(r"Missing (\S+) from \d+:(\d+)", str(error.__cause__ or error))
+    if not found:
+        return diagnose("parse_error", "syntax error: a quote or comment is never closed", line=1)
+    offset = int(found[2])
+    line, column = sql.count("\n", 0, offset) + 1, offset - sql.rfind("\n", 0, offset)
+    return diagnose("parse_error", f"syntax error: no closing {found[1]}", line=line, column=column)
+
+
+def _grammar_problem(error: ParseError) -> Diagnostic:
+    if _OVER_BUDGET in str(error):
+        return too_large(TOO_MUCH_BACKTRACKING)
+    detail = error.errors[0] if error.errors else {}
+    near = str(detail.get("highlight") or "")
+    cause = str(detail.get("description") or error).splitlines()[0]
+    if cause.startswith(("Required keyword", "Invalid expression")):
+        cause = "incomplete expression" if cause.startswith("Required") else "unexpected text"
+    cause = re.sub(r",? (but )?got .*", "", cause).rstrip(".")
+    message = f"syntax error near `{near[:40]}`" if near else "syntax error"
+    return diagnose(
+        "parse_error",
+        f"{message}: {cause[:1].lower()}{cause[1:]}",
+        line=detail.get("line") or 1,
+        column=max((detail.get("col") or 0) - len(near) + 1, 1),
+    )

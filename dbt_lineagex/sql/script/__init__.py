@@ -1,0 +1,1 @@
+"""A script -> its statements, and what each of them does."""

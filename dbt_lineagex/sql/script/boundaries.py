@@ -1,0 +1,174 @@
+"""Where a statement ends when the next semicolon doesn't say: in procedures, and in T-SQL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from dbt_lineagex.sql.lexer import Token
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+CONDITIONS = words("IF ELSEIF ELSE WHILE LOOP REPEAT EXCEPTION")
+
+
+def condition_end(tokens: Iterator[Token]) -> int | None:
+    """Where `IF ... THEN`, `WHILE ... DO` or `ELSE` ends, and the first statement that it governs begins."""
+    first = next(tokens)
+    if first.word in ("ELSE", "LOOP", "REPEAT"):
+        return first.end
+    cases = 0
+    for token in tokens:
+        if token.word == ";" or token.kind == "unclosed":
+            break
+        if token.word in ("THEN", "DO", "LOOP") and not cases:
+            return token.end
+        cases += (token.word == "CASE") - (token.word == "END")
+    return None
+
+
+_HOLD_NO_STATEMENT = words(
+    "ALTER COMMENT COMMIT CREATE DROP END GRANT MSCK OPEN OPTIMIZE REFRESH RENAME REVOKE ROLLBACK SET START"
+    " TRUNCATE USE VACUUM"
+)
+_UNFINISHED = words(", = FOR GRANT QUERY REVOKE")
+
+
+def lacks_semicolon(tokens: Iterator[Token], end: int, optional_as: bool) -> bool:
+    """Whether the statement is over at `end`, where a line begins with a verb.
+
+    The readers of DDL step over what they don't know, and would lose the next statement without a word.
+    """
+    first = previous = next(tokens)
+    if first.word not in _HOLD_NO_STATEMENT:
+        return False
+    depth = 0
+    while (token := next(tokens)).start < end:
+        if token.word in ("AS", "SELECT") and not depth and first.word not in ("GRANT", "REVOKE"):
+            return False
+        if previous.word == "ALTER" and token.word in ("EXTENSION", "PUBLICATION"):
+            return False  # Their DROP TABLE only takes a table off a list.
+        depth += (token.word == "(") - (token.word == ")")
+        previous = token
+    is_query = token.word in ("SELECT", "WITH")
+    if is_query and first.word == "CREATE" and (optional_as or previous.word != ")"):
+        return False
+    return not depth and previous.word not in _UNFINISHED
+
+
+def until_block_ends(tokens: Iterator[Token]) -> Iterator[Token]:
+    """Pass tokens on, with the first semicolon outside of BEGIN ... END as a `delimiter`."""
+    depth, brackets, declaring, previous = 0, 0, False, ""
+    for token, following in pairwise(tokens):
+        word = "" if previous == "." else token.word
+        if word == ";" and depth <= 0 and not brackets and not declaring:
+            token = token._replace(kind="delimiter")
+        elif word in ("(", ")") and (brackets or previous in ("DO", "ALSO", "INSTEAD")):
+            # A PostgreSQL rule has its statements in brackets.
+            brackets += 1 if word == "(" else -1
+        elif word == "DECLARE" and not depth:
+            declaring = True
+        elif word == "BEGIN" and following.word not in _NOT_A_BLOCK:
+            depth, declaring = depth + 1, False
+        elif word == "CASE" and previous != "END":
+            depth += 1
+        elif word == "END" and following.word not in _UNCOUNTED_BLOCKS:
+            depth -= 1
+        yield token
+        previous = token.word
+
+
+_NOT_A_BLOCK = words("; , ) TRAN TRANSACTION WORK DISTRIBUTED")
+_UNCOUNTED_BLOCKS = words(", ) IF LOOP WHILE REPEAT FOR")
+
+_VERBS = words("SELECT INSERT UPDATE DELETE MERGE")
+_STARTERS = _VERBS | words(
+    "ALTER BACKUP BEGIN BREAK BULK CHECKPOINT CLOSE COMMIT CONTINUE CREATE DBCC DEALLOCATE DECLARE DENY DROP"
+    " ELSE END EXEC EXECUTE FETCH GOTO GRANT IF OPEN PRINT RAISERROR RESTORE RETURN REVOKE ROLLBACK SAVE SET"
+    " TRUNCATE USE WAITFOR WHILE WITH"
+)
+_OBJECTS = words(
+    "TABLE VIEW PROC PROCEDURE FUNCTION TRIGGER INDEX SCHEMA DATABASE SEQUENCE SYNONYM TYPE ROLE USER"
+)
+_JOINERS = words(". , UNION ALL EXCEPT INTERSECT AS FOR OR")
+"""No statement ends in one of these."""
+_CTE = re.compile(r"\s+(?:\w+|\[[^\]]{1,128}\])\s*(?:\([^()]*\)\s*)?as\s*\(", re.IGNORECASE)
+
+
+def until_next_verb(tokens: Iterator[Token], text: str) -> Iterator[Token]:
+    """Pass T-SQL tokens on, with a `restart` where the next statement begins without a semicolon."""
+    statement = _Statement(text)
+    for token, following in pairwise(tokens):
+        if token.word == ";":
+            token = token._replace(kind="delimiter")
+        elif statement.ends_before(token, following.word):
+            token = Token("restart", "", token.start, token.start)
+        yield token
+
+
+class _Statement:
+    """What a T-SQL statement has said so far, as far as it decides which verbs may still belong to it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.verb: str | None = None
+        self.previous = ""
+        self.brackets = 0
+        self.cases = 0
+        self.has_body = False
+        """An INSERT has met its rows, an UPDATE its SET, or a GRANT its grantee."""
+
+    def ends_before(self, token: Token, following: str) -> bool:
+        word = token.word
+        if self.verb is None:
+            self.verb = "SELECT" if word == "(" else word
+        elif word in _STARTERS and not self._takes(token, following):
+            return True
+        elif (self.verb, word) == ("INSERT", "SELECT") or (word in _BODY_MARKS and not self.brackets):
+            self.has_body = True
+        self.brackets = max(0, self.brackets + (word == "(") - (word == ")"))
+        self.cases = max(0, self.cases + (word == "CASE") - (word == "END"))
+        self.previous = word
+        return False
+
+    def _takes(self, token: Token, following: str) -> bool:
+        word, verb = token.word, self.verb
+        if self.brackets or self.cases:
+            # An unclosed bracket mustn't swallow the rest of the batch.
+            return word != "CREATE"
+        if self.previous in _JOINERS:
+            if (self.previous, word) == ("AS", "WITH"):
+                self.verb = word
+            return True
+        if verb == "WITH" and word in _VERBS:
+            self.verb = word
+            return True
+        if verb in ("GRANT", "DENY", "REVOKE"):
+            return not self.has_body or word == "WITH" or self.previous == "WITH"
+        if not self.has_body and word in _BODIES.get(verb or "", ()):
+            self.has_body = True
+            return True
+        if word == "WITH":
+            return not _CTE.match(self.text, token.end)
+        return self._has_clause(word, following)
+
+    def _has_clause(self, word: str, following: str) -> bool:
+        """Whether a word that can begin a statement begins a clause of this one."""
+        verb, previous = self.verb, self.previous
+        if verb == "MERGE" and (previous == "THEN" or (word == "SET" and previous == "UPDATE")):
+            return True
+        if verb == "ALTER" and word in ("ALTER", "DROP"):
+            return following not in _OBJECTS
+        if verb in ("ALTER", "CREATE") and word in ("DELETE", "UPDATE", "SET"):
+            return previous in ("ON", "DELETE", "UPDATE") or following == "("
+        if word == "IF":
+            return following == "EXISTS" and (previous in _OBJECTS or previous in ("COLUMN", "CONSTRAINT"))
+        return (word, following) == ("MERGE", "JOIN") or (word == "FETCH" and previous in ("ROW", "ROWS"))
+
+
+_BODY_MARKS = words("VALUES TO FROM")
+_BODIES = {"INSERT": ("SELECT", "EXEC", "EXECUTE"), "UPDATE": ("SET",), "BULK": ("INSERT",)}

@@ -1,0 +1,205 @@
+"""Read the column list of a CREATE or ALTER."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.sql.parser.parse import Unparsable, parse
+from dbt_lineagex.sql.script.actions import Declared, Like, PutColumn
+from dbt_lineagex.sql.script.boundaries import words
+from dbt_lineagex.sql.script.cursor import Cursor, problem_at
+
+_AFTER_TYPE = words(
+    "AFTER ALIAS AS AUTOINCREMENT AUTO_INCREMENT CHARSET CHECK CODEC COLLATE COMMENT COMPRESS COMPRESSION"
+    " CONSTRAINT DEFAULT DISABLE DISTKEY ENABLE ENCODE ENCRYPT ENCRYPTED EPHEMERAL FILESTREAM FIRST FOREIGN"
+    " GENERATED IDENTITY INDEX INVISIBLE KEY MASK MASKED MASKING MATERIALIZED METADATA NOT NULL ON OPTIONS"
+    " PRIMARY REFERENCES ROWGUIDCOL SORTKEY SPARSE STORAGE TAG TTL UNIQUE USING VISIBLE"
+)
+_COMMON_TYPES = words(
+    "BIGINT BOOL BOOLEAN DATE DATETIME DECIMAL DOUBLE FLOAT FLOAT64 INT INT64 INTEGER JSON JSONB NUMBER"
+    " NUMERIC NVARCHAR REAL SMALLINT STRING TEXT TIMESTAMP TIMESTAMPTZ UUID VARCHAR VARCHAR2"
+)
+_NO_COLUMN = (
+    *(
+        "CONSTRAINT",
+        "PRIMARY KEY",
+        "FOREIGN KEY",
+        "CHECK (",
+        "CHECK CONSTRAINT",
+        "EXCLUDE USING",
+        "EXCLUDE (",
+    ),
+    *("WATERMARK FOR", "PERIOD FOR", "DISTRIBUTE BY", "PARTITION BY", "SUPPLEMENTAL LOG", "SCOPE FOR"),
+)
+_STRATEGIES = ("EXCLUDING", "INCLUDING", "OVERWRITING")
+_FEATURES = {"ALL": "computed metadata", "GENERATED": "computed", "METADATA": "metadata"}
+_INDEXES = ("KEY", "INDEX", "FULLTEXT", "SPATIAL", "PROJECTION")
+
+
+def is_constraint(item: Cursor) -> bool:
+    if any(map(item.at, _NO_COLUMN)):
+        return True
+    following = item.peek(1).word
+    if item.word == "UNIQUE":
+        return following not in _COMMON_TYPES
+    if not item.syntax.inline_indexes or item.word not in _INDEXES:
+        return False
+    # These words are reserved in MySQL. Elsewhere `key String` is a column.
+    if item.syntax.versioned_comments:
+        return item.word != "PROJECTION"
+    bare_type = following in _COMMON_TYPES or item.peek(2).kind == "end" or item.peek(2).word in _AFTER_TYPE
+    if item.word == "PROJECTION":
+        return item.peek(3).word == "SELECT"
+    return item.word == "INDEX" and not bare_type and following not in ("NULLABLE", "ARRAY")
+
+
+def read_columns(inner: Cursor, typed: bool) -> list[Declared | Like]:
+    """The items of a column list. Only where `typed` does a column need a type."""
+    found: list[Declared | Like] = []
+    in_keys = False
+    for item in inner.items():
+        # Exasol's `DISTRIBUTE BY a, b` has no brackets of its own.
+        in_keys = item.peek(1).word == "BY" or (in_keys and item.peek(1).kind == "end")
+        if in_keys:
+            continue
+        if item.take("LIKE"):
+            found.append(read_like(item))
+        elif not is_constraint(item):
+            found.append(read_column(item, typed).column)
+    return found
+
+
+def read_like(cursor: Cursor) -> Like:
+    """With Flink's `LIKE t (EXCLUDING GENERATED)`, and Exasol's `LIKE t (a, b AS c)`."""
+    offset, name = cursor.peek().start, cursor.name()
+    if cursor.word != "(":
+        return Like(name, offset=offset)
+    options = cursor.bracketed()
+    if options.word not in _STRATEGIES:
+        return Like(name, chosen=tuple(map(_chosen, options.items())))
+    without: frozenset[str] = frozenset()
+    while not options.done:
+        excludes = options.take(*_STRATEGIES) == "EXCLUDING"
+        origins = words(_FEATURES.get(options.word, ""))
+        without = without | origins if excludes else without - origins
+        options.skip()
+    return Like(name, without, offset=offset)
+
+
+def _chosen(item: Cursor) -> tuple[str, str]:
+    name = item.identifier()
+    item.take("AS")
+    return name, name if item.done else item.identifier()
+
+
+def read_column(item: Cursor, typed: bool = False) -> PutColumn:
+    # ClickHouse has columns such as `tags.name`.
+    name = ".".join(item.name())
+    if typed and item.done and not item.syntax.optional_types:
+        raise item.error("a type")
+    column = Declared(name, _type(item))
+    first, after = False, ""
+    while not item.done:
+        if item.take("FIRST"):
+            first = True
+        elif item.take("AFTER"):
+            after = item.identifier()
+        else:
+            column = _with_option(column, item)
+    return PutColumn(column, first=first, after=after)
+
+
+def _type(item: Cursor) -> str:
+    """The author's text, on one line. Nested types keep their fields' names."""
+    first = item.index
+    while not item.done and item.word not in _AFTER_TYPE and not _ends_type(item):
+        if item.index > first + 1 and item.word in _COMMON_TYPES and not item.syntax.optional_types:
+            item.index -= 1
+            raise item.error("a comma before it")
+        item.skip()
+    text = item.text_since(first)
+    if item.index > first and item.tokens[first].kind == "name" and text[0] == "[":
+        text = text[1:].replace("]", "", 1)
+    return " ".join(re.sub(r"(?m)(?:^|\s)--.*", "", text).split())
+
+
+def _ends_type(item: Cursor) -> bool:
+    return item.at("CHARACTER SET") or (item.word == "WITH" and item.peek(1).word not in ("TIME", "LOCAL"))
+
+
+def _with_option(column: Declared, item: Cursor) -> Declared:
+    """Step over one option, and note what it says."""
+    if (description := read_description(item)) is not None:
+        return replace(column, description=description)
+    if item.take("AS IDENTITY", "IDENTITY"):
+        return replace(column, insertable=not item.syntax.skips_identity)
+    if item.take("AS ROW START", "AS ROW END"):
+        return replace(column, insertable=item.syntax.positional_generated)
+    if item.take("AS", "MATERIALIZED", "ALIAS"):
+        start = item.index
+        if item.word == "(" and item.traits.name != "flink" and not item.syntax.skips_identity:
+            item.skip()
+        else:
+            item.skip_to(("COMMENT", "PERSISTED", "CODEC", "TTL", "FIRST", "AFTER"))
+        expression = item.text_since(start)
+        sources, calls = _named_in(expression, item)
+        column = replace(column, expression=expression, insertable=item.syntax.positional_generated)
+        return replace(column, origin="computed", computed_from=sources, calls=calls)
+    if item.take("METADATA"):
+        return replace(column, origin="metadata")
+    if item.take("VIRTUAL" if column.origin == "metadata" else "EPHEMERAL"):
+        return replace(column, insertable=False)
+    item.skip()
+    return column
+
+
+def _named_in(expression: str, item: Cursor) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Every name that may be a column, and the functions that the parser doesn't know.
+
+    Names that aren't the table's are dropped once it is known.
+    """
+    try:
+        tree = parse(f"SELECT {expression}", item.traits).tree
+    except Unparsable:
+        tokens = Cursor(expression, item.traits).tokens
+        names = [token for token in tokens if token.kind in ("word", "name")]
+        return tuple(Cursor(expression, item.traits, [name, tokens[-1]]).identifier() for name in names), ()
+    roots = (column.parts[0] for column in tree.find_all(exp.Column, bfs=False))
+    columns = tuple(item.traits.stored(root.name, bool(root.args.get("quoted"))) for root in roots)
+    return columns, tuple(dict.fromkeys(map(_called, tree.find_all(exp.Anonymous, bfs=False))))
+
+
+def _called(call: exp.Anonymous) -> str:
+    qualified = call.parent if isinstance(call.parent, exp.Dot) and call.arg_key == "expression" else None
+    return ".".join(part.name for part in (qualified.flatten() if qualified else [call])).lower()
+
+
+def undeclared_columns(table: exp.Expr, cursor: Cursor) -> Iterator[Diagnostic]:
+    """The names in a CREATE TABLE's computed columns, watermark and key that are none of its columns."""
+    declared = {column.name for column in table.find_all(exp.ColumnDef)}
+    for column in table.find_all(exp.Column, bfs=False):
+        root = column.parts[0]
+        if root.name not in declared and root.name.lower() not in cursor.traits.pseudo_columns:
+            message = f"there is no column {root.name} in {table.this.this.name}"
+            yield problem_at(cursor.sql, root.meta.get("start", 0), "missing_column", message)
+
+
+def read_description(cursor: Cursor) -> str | None:
+    """`COMMENT 'x'` in its dialects' spellings, or BigQuery's `OPTIONS (description = 'x')`."""
+    if cursor.word == "COMMENT":
+        ahead = 2 if cursor.peek(1).word in ("=", "IS") else 1
+        if cursor.peek(ahead).kind == "string":
+            cursor.index += ahead
+            return cursor.string()
+    elif cursor.at("OPTIONS ("):
+        cursor.skip()
+        for option in cursor.bracketed().items():
+            if option.take("DESCRIPTION =") and option.peek().kind == "string":
+                return option.string()
+        return ""
+    return None

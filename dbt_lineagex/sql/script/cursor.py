@@ -1,0 +1,178 @@
+"""Step through the tokens of DDL.
+
+sqlglot gives up on a whole CREATE or ALTER for one storage option that it doesn't know. Lineage needs
+only the names, the column list and the query, so these are picked out here and the rest is stepped over.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.sql.dialects.syntax import syntax_of
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.lexer import Lexer, Token
+from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, parse
+from dbt_lineagex.sql.script.actions import Parts
+
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_GENERIC_TYPES = ("ARRAY", "STRUCT", "MAP", "ROW", "MULTISET", "RANGE", "UNIONTYPE", "STRUCTURED")
+
+
+def problem_at(sql: str, offset: int, code: str, message: str) -> Diagnostic:
+    line, column = sql.count("\n", 0, offset) + 1, offset - sql.rfind("\n", 0, offset)
+    return diagnose(code, message, line=line, column=column)
+
+
+def blank(text: str) -> str:
+    """As many spaces and line breaks, so that what follows keeps its line and column."""
+    return re.sub(r"[^\n]", " ", text)
+
+
+class Cursor:
+    def __init__(self, sql: str, traits: Traits, tokens: list[Token] | None = None) -> None:
+        """The last of the tokens is of the kind `end`."""
+        self.sql = sql
+        self.traits = traits
+        self.syntax = syntax_of(traits)
+        self.tokens = tokens or list(Lexer(sql, self.syntax).scan(0))
+        self.index = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
+
+    @property
+    def word(self) -> str:
+        return self.tokens[self.index].word
+
+    @property
+    def done(self) -> bool:
+        return self.index == len(self.tokens) - 1
+
+    def at(self, phrase: str) -> bool:
+        return phrase.startswith(self.word or " ") and all(
+            self.peek(ahead).word == word for ahead, word in enumerate(phrase.split())
+        )
+
+    def take(self, *phrases: str) -> str:
+        """Step over the first of these phrases that comes next, and return it."""
+        word = self.word or " "
+        for phrase in phrases:
+            if phrase.startswith(word) and self.at(phrase):
+                self.index += len(phrase.split())
+                return phrase
+        return ""
+
+    def error(self, expected: str) -> Unparsable:
+        token = self.peek()
+        near = self.sql[token.start : token.end][:40]
+        message = f"syntax error {f'near `{near}`' if near else 'at the end'}: expected {expected}"
+        return Unparsable(problem_at(self.sql, token.start, "parse_error", message))
+
+    def skip(self) -> None:
+        """Step over one token, or one pair of brackets with all that is in it."""
+        awaited: list[str] = []
+        while True:
+            word, previous = self.word, self.tokens[self.index - 1].word
+            if self.done:
+                if awaited:
+                    raise self.error(f"`{awaited[-1]}`")
+                return
+            if word in _CLOSERS:
+                awaited.append(_CLOSERS[word])
+            elif word == "<" and previous in _GENERIC_TYPES and awaited[-1:] in ([], [">"]):
+                awaited.append(">")
+            elif awaited and word == awaited[-1]:
+                awaited.pop()
+            elif word in _CLOSERS.values():
+                raise self.error(f"`{awaited[-1]}`" if awaited else "no closing bracket")
+            self.index += 1
+            if not awaited:
+                return
+
+    def skip_to(self, words: Collection[str] = ()) -> str:
+        """Step to the first of these words outside of brackets, or the end, and return the text passed."""
+        first = self.index
+        while not self.done and self.word not in words:
+            self.skip()
+        return self.text_since(first)
+
+    def text_since(self, first: int) -> str:
+        return (
+            self.sql[self.tokens[first].start : self.tokens[self.index - 1].end] if self.index > first else ""
+        )
+
+    def _part(self, first: int, last: int) -> Cursor:
+        following = self.tokens[last]
+        return Cursor(
+            self.sql, self.traits, [*self.tokens[first:last], following._replace(kind="end", word="")]
+        )
+
+    def items(self) -> Iterator[Cursor]:
+        """The rest, cut at the commas outside of brackets."""
+        while not self.done:
+            first = self.index
+            self.skip_to((",",))
+            yield self._part(first, self.index)
+            self.take(",")
+
+    def bracketed(self) -> Cursor:
+        """Step over a pair of brackets, and return what is in it."""
+        first = self.index
+        self.skip()
+        return self._part(first + 1, self.index - 1)
+
+    def listed(self) -> Iterator[Cursor]:
+        """The items of the brackets that come next or, without brackets, the rest as one item."""
+        return self.bracketed().items() if self.word == "(" else iter([self])
+
+    def string(self) -> str:
+        if self.peek().kind == "word" and self.peek(1).kind == "string":
+            self.index += 1  # A prefix, as in N'...'.
+        if self.peek().kind != "string":
+            raise self.error("a string")
+        text = self._unquoted()
+        if self.syntax.backslash_escapes or self.tokens[self.index - 2].word == "E":
+            return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), text)
+        return text
+
+    def _unquoted(self) -> str:
+        token = self.peek()
+        self.index += 1
+        text = self.sql[token.start : token.end]
+        if text[0] == "$":
+            return text.split("$", 2)[2].rsplit("$", 2)[0]
+        if self.traits.name == "bigquery" and len(text) > 5 and text[:3] == text[0] * 3:
+            return text[3:-3]
+        return text[1:-1].replace(text[-1] * 2, text[-1])
+
+    def identifier(self) -> str:
+        """One name, as the warehouse stores it."""
+        token = self.peek()
+        if token.kind in ("name", "string"):
+            return self.traits.stored(self._unquoted(), True)
+        if token.kind != "word":
+            raise self.error("a name")
+        first = self.index
+        self.index += 1
+        # BigQuery's projects have hyphens in their names.
+        while self.word == "-" and self.peek().start == self.tokens[self.index - 1].end:
+            self.index = min(self.index + 2, len(self.tokens) - 1)
+        return self.traits.stored(self.text_since(first), False)
+
+    def name(self) -> Parts:
+        """A dotted name. The schema is empty in T-SQL's `shop..orders`."""
+        if self.at("IDENTIFIER (") and self.peek(2).kind == "string":
+            self.skip()
+            return Cursor(self.bracketed().string(), self.traits).name()
+        parts = [self.identifier()]
+        while self.take("."):
+            parts.append("" if self.word == "." else self.identifier())
+        if self.traits.name == "bigquery":
+            return tuple(piece for part in parts for piece in part.split("."))
+        return tuple(parts)
+
+    def parse(self, start: int, end: int) -> Parsed:
+        """Parse a stretch of the statement, with the positions that it has in the whole."""
+        return parse(blank(self.sql[:start]) + self.sql[start:end], self.traits)

@@ -1,0 +1,162 @@
+"""Read the statements that declare user-defined functions, in any dialect, and those that add JARs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from dbt_lineagex.data.lineage import Function
+from dbt_lineagex.data.project import Script
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.parser.parse import Unparsable
+from dbt_lineagex.sql.script.boundaries import words
+from dbt_lineagex.sql.script.cursor import Cursor
+from dbt_lineagex.sql.script.split import split
+from dbt_lineagex.sql.secrets import mask
+
+_MENTIONS = re.compile(r"\b(?:function|script|macro|aggregate|jar)\s", re.IGNORECASE)
+_OBJECTS = words("FUNCTION SCRIPT MACRO")
+_NO_MODIFIERS = words("VIEW TRIGGER PROCEDURE INDEX SCHEMA PACKAGE CAST OPERATOR TYPE USER ROLE AS ON (")
+_AFTER_RESULT = words(
+    "AS IS BEGIN CALLED COMMENT CONTAINS COST DETERMINISTIC EXTERNAL HANDLER IMMUTABLE IMPORTS LANGUAGE"
+    " LEAKPROOF MEMOIZABLE NO NOT OPTIONS PACKAGES PARALLEL PIPELINED READS REMOTE RETURN RETURNS"
+    " RUNTIME_VERSION SECURITY SET SONAME SQL STABLE STRICT VOLATILE"
+)
+_JVM_DIALECTS = ("flink", "spark", "databricks", "hive")
+
+
+@dataclass
+class Routines:
+    functions: list[tuple[Function, tuple[str, ...]]] = field(default_factory=list)
+    """Each with the JARs of its USING clause."""
+    added_jars: list[tuple[str, str]] = field(default_factory=list)
+    """The script's path, and the JAR as its ADD JAR names it."""
+
+
+def read_routines(scripts: Sequence[Script], traits: Traits) -> Routines:
+    routines = Routines()
+    for path, line, cursor in _candidates(scripts, traits):
+        # What is wrong with a statement is reported where all statements are read.
+        with suppress(Unparsable):
+            if cursor.take("ADD JAR"):
+                routines.added_jars.append((path, cursor.string()))
+            elif (declaration := _Declaration(cursor)).read():
+                routines.functions.append((declaration.function(path, line), tuple(declaration.jars)))
+    return routines
+
+
+def _candidates(scripts: Sequence[Script], traits: Traits) -> Iterator[tuple[str, int, Cursor]]:
+    for script in scripts:
+        if _MENTIONS.search(script.text):
+            for piece in split(mask(script.text), traits):
+                if _MENTIONS.search(piece.text, 0, 200):
+                    yield script.path, piece.line, Cursor(piece.text, traits)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"--.*", "", text).split())
+
+
+class _Declaration:
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        self.name = self.language = self.implementation = self.result = ""
+        self.parameters: str | None = None
+        self.aggregates = self.gives_rows = False
+        self.columns: list[str] = []
+        self.jars: list[str] = []
+
+    def function(self, path: str, line: int) -> Function:
+        kind = "_".join(["table"] * self.gives_rows + ["aggregate"] * self.aggregates)
+        signature = f"({self.parameters}){self.result and ' -> '}{self.result}"
+        return Function(
+            self.name,
+            kind=kind or ("" if self.parameters is None else "scalar"),
+            language=self.language,
+            implementation=self.implementation,
+            jar=", ".join(self.jars),
+            signatures=() if self.parameters is None else (signature,),
+            result_columns=tuple(self.columns) if self.gives_rows or len(self.columns) > 1 else (),
+            path=path,
+            line=line,
+        )
+
+    def read(self) -> bool:
+        cursor = self.cursor
+        verb = cursor.take("CREATE OR REPLACE", "CREATE OR ALTER", "CREATE", "ALTER")
+        if not verb or not self._modifiers():
+            return False
+        cursor.take("IF NOT EXISTS", "IF EXISTS")
+        self.name = ".".join(cursor.name())
+        if cursor.word == "(":
+            self._parameters(cursor.bracketed())
+        while not cursor.done and self._clause():
+            pass
+        return verb != "ALTER" or bool(self.implementation)
+
+    def _modifiers(self) -> bool:
+        """Step to the name, if a function is what is created."""
+        cursor, modifiers = self.cursor, []
+        while cursor.word not in _OBJECTS:
+            if (
+                cursor.done
+                or cursor.word in _NO_MODIFIERS
+                or (cursor.word == "TABLE" and not cursor.at("TABLE FUNCTION"))
+            ):
+                return False
+            modifiers.append(cursor.word)
+            cursor.index += 1
+            if modifiers[-1] == "AGGREGATE" and cursor.word != "FUNCTION":
+                self.aggregates = True
+                return True
+        self.aggregates, self.gives_rows = bool({"AGGREGATE", "SET"} & set(modifiers)), "TABLE" in modifiers
+        if cursor.take(*_OBJECTS) != "SCRIPT":
+            return True
+        # Exasol's other scripts are programs, which no query can call.
+        self.language = modifiers[0].lower() if len(modifiers) > 1 else "lua"
+        return modifiers[-1:] in (["SCALAR"], ["SET"])
+
+    def _parameters(self, listed: Cursor) -> None:
+        inputs = []
+        for item in listed.items():
+            if item.word in ("OUT", "INOUT") and item.peek(2).kind != "end":
+                self.columns.append(Cursor(item.sql, item.traits, item.tokens[1:]).identifier())
+            if item.word != "OUT":
+                inputs.append(_one_line(item.skip_to()))
+        self.parameters = ", ".join(inputs)
+
+    def _clause(self) -> bool:
+        """Read one clause. False once the body begins, which may be in any language."""
+        cursor = self.cursor
+        if not self.result and (word := cursor.take("RETURNS", "RETURN", "EMITS")):
+            self._result(emits=word == "EMITS")
+        elif cursor.take("LANGUAGE"):
+            self.language = cursor.identifier().lower()
+        elif cursor.take("HANDLER ="):
+            self.implementation = cursor.string()
+        elif cursor.word in ("JAR", "ARTIFACT") and cursor.peek(1).kind == "string":
+            cursor.skip()
+            self.jars.append(cursor.string())
+        elif cursor.take("AS", "IS", "BEGIN", "RETURN"):
+            if cursor.peek().kind != "string":
+                self.gives_rows = self.gives_rows or cursor.word == "TABLE"
+                return False
+            if self.parameters is None and cursor.traits.name in _JVM_DIALECTS:
+                self.implementation, self.language = cursor.string(), "java"
+        else:
+            cursor.skip()
+        return True
+
+    def _result(self, *, emits: bool) -> None:
+        cursor, first = self.cursor, self.cursor.index
+        if cursor.word.startswith("@"):
+            cursor.skip()  # T-SQL names the table that it returns.
+        if emits or cursor.take("TABLE", "SETOF"):
+            self.gives_rows = True
+            if cursor.word == "(":
+                items = cursor.bracketed().items()
+                self.columns += [item.identifier() for item in items if item.peek().kind in ("word", "name")]
+        cursor.skip_to(_AFTER_RESULT)
+        self.result = _one_line(cursor.text_since(first))

@@ -1,0 +1,215 @@
+"""Cut a script into statements, in linear time, as the dialect's own client would."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from dbt_lineagex.sql.dialects.syntax import Syntax, syntax_of
+from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.lexer import (
+    Lexer,
+    Token,
+    every_token,
+    landmarks,
+    open_versioned_comments,
+)
+from dbt_lineagex.sql.script.boundaries import (
+    CONDITIONS,
+    condition_end,
+    lacks_semicolon,
+    until_block_ends,
+    until_next_verb,
+    words,
+)
+
+Flaw = Literal["", "unclosed", "jinja"]
+
+
+class Piece(NamedTuple):
+    """One statement, without the comments before it or its terminator, and its place in the script."""
+
+    text: str
+    line: int
+    column: int
+    flaw: Flaw = ""
+    flaw_offset: int = 0
+
+
+def split(text: str, traits: Traits) -> list[Piece]:
+    syntax = syntax_of(traits)
+    text = open_versioned_comments(text, syntax)
+    pieces = list(_Splitter(text, syntax, wary=False).pieces())
+    if any(piece.flaw == "unclosed" for piece in pieces):
+        # The quote left over at the end is seldom the one at fault: all since that one are paired wrongly.
+        return list(_Splitter(text, syntax, wary=True).pieces())
+    return pieces
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE | re.MULTILINE)
+
+
+_OPENERS = (
+    "ALTER ANALYZE BEGIN CALL COMMENT COMMIT COPY CREATE DECLARE DELETE DROP EXEC EXECUTE GO GRANT INSERT"
+    " MERGE OPEN RENAME REPLACE REVOKE SELECT SET TRUNCATE UPDATE USE WITH"
+)
+_OPENER_WORDS = words(_OPENERS)
+_OPENER = f"(?:{'|'.join(_OPENERS.split())})\\b"
+_LIKELY_END = _pattern(rf";(?=[ \t]*(?:--.*|{_OPENER}.*)?$)|\n(?=[ \t]*(?:go|/)[ \t]*$)")
+_HOLDS_STATEMENTS = _pattern(rf"(?:;|^go$|^/$)\s*(?:--.*\n\s*)*{_OPENER}")
+_SEPARATOR_LINE = _pattern(r"(?:go(?:[ \t]+\d+)?;?|/)[ \t]*(?:--.*)?$")
+_BODY_ENDS = {
+    "go": _pattern(r"\n[ \t]*go(?:[ \t]+\d+)?;?[ \t]*(?:--.*)?$"),
+    "slash": _pattern(r"\n[ \t]*/[ \t]*$"),
+}
+_DELIMITER = _pattern(r"delimiter[ \t]+(\S{1,16})")
+_COPY = _pattern(r"\\?copy\b[^;]*?\bfrom\s+stdin\b")
+_COPY_END = _pattern(r"^\\\.$")
+
+# These are matched against a statement's first words, in upper case.
+_WRAPPER = re.compile(
+    r"(?:EXPLAIN (?:PLAN FOR )?)?(?:EXECUTE )?STATEMENT SET BEGIN |EXECUTE (?=INSERT |SELECT )"
+    r"|COMPILE (?:AND EXECUTE )?PLAN  (?:IF NOT EXISTS )?FOR "
+    r"|BEGIN (?=(?:CREATE|INSERT|UPDATE|DELETE|MERGE|DROP|TRUNCATE|DECLARE|SET|SELECT|WITH"
+    r"|IF|WHILE|LOOP|BEGIN) )"
+)
+_ROUTINE = re.compile(
+    r"(?:CREATE|ALTER) (?:(?!TABLE |VIEW |INDEX |SCHEMA |SEQUENCE |DATABASE |AS |\( [^)]|ON )\S* )*?"
+    r"(?:PROC|PROCEDURE|(?:TABLE )?FUNCTION|TRIGGER|EVENT|PACKAGE|TYPE BODY|SCRIPT|TASK|RULE|JAVA SOURCE) "
+)
+_BLOCK = re.compile(r"(?:DECLARE|BEGIN(?! (?:;|TRANSACTION|WORK) )|< <) ")
+_HEAD_WORDS = 16
+
+
+class _Splitter:
+    def __init__(self, text: str, syntax: Syntax, wary: bool) -> None:
+        self.text = text
+        self.syntax = syntax
+        self.wary = wary
+        self.lexer = Lexer(text, syntax)
+        self.client_line = _pattern(rf"(?:\\|{syntax.client_lines}).*")
+        self.delimiter = ";"
+        self.has_body_ends = bool(syntax.body_end)
+        # Each recovery from an unclosed quote may have searched to the end, so their number is bounded.
+        self.recoveries = 20 + 10_000_000 // (len(text) + 1)
+
+    def pieces(self) -> Iterator[Piece]:
+        text, position = self.text, 0
+        line, line_start, counted = 1, 0, 0
+        while (start := self._next_start(position)) < len(text):
+            end, position, flaw = self._statement(start)
+            line += text.count("\n", counted, start)
+            line_start = max(line_start, text.rfind("\n", counted, start) + 1)
+            counted = start
+            kind: Flaw = "" if flaw is None else "jinja" if flaw.kind == "jinja" else "unclosed"
+            offset = flaw.start - start if flaw else 0
+            yield Piece(text[start:end].rstrip(), line, start - line_start + 1, kind, offset)
+            position = self._after_data(start, position)
+
+    def _next_start(self, position: int) -> int:
+        """Skip to the next statement, over comments and all that is meant for the client."""
+        text = self.text
+        while (start := next(self.lexer.scan(position)).start) < len(text):
+            if text.startswith(self.delimiter, start):
+                position = start + len(self.delimiter)
+            elif match := _DELIMITER.match(text, start):
+                self.delimiter, position = match[1], match.end()
+            elif match := _SEPARATOR_LINE.match(text, start) or self.client_line.match(text, start):
+                position = self._after_data(start, match.end())
+            elif text[start] in ";\ufeff\x1a\0":
+                # Files joined with `cat` or `copy` keep their byte-order and end-of-file marks.
+                position = start + 1
+            else:
+                break
+        return start
+
+    def _after_data(self, start: int, end: int) -> int:
+        """The rows that follow COPY ... FROM STDIN aren't SQL."""
+        if not _COPY.match(self.text, start, end):
+            return end
+        match = _COPY_END.search(self.text, end)
+        return match.end() if match else len(self.text)
+
+    def _statement(self, start: int) -> tuple[int, int, Token | None]:
+        """Where the statement's text ends, where to go on, and what makes it unreadable."""
+        head = self._head(start)
+        said = "".join(f"{token.word} " for token in head)
+        is_block = self.syntax.body_end == "slash" and bool(_BLOCK.match(said))
+        if not is_block and (wrapper := _WRAPPER.match(said)):
+            end = head[wrapper[0].count(" ") - 1].end
+            return end, end, None
+        governs = head[0].word in CONDITIONS and not self.syntax.optional_semicolons
+        if governs and (condition := condition_end(self.lexer.scan(start))):
+            return condition, condition, None
+        has_body = self.delimiter == ";" and (is_block or bool(_ROUTINE.match(said)))
+        if has_body and (body_end := self._body_end(start, said)):
+            return body_end.start(), body_end.end(), None
+        return self._scan(start, self._tokens(start, has_body))
+
+    def _head(self, start: int) -> list[Token]:
+        head = []
+        for token in islice(self.lexer.scan(start), _HEAD_WORDS):
+            head.append(token)
+            if token.word == ";" or token.kind == "unclosed":
+                break
+        return head
+
+    def _body_end(self, start: int, said: str) -> re.Match[str] | None:
+        """A body may be in another language, with other quotes, so only its closing line is looked for."""
+        if not self.has_body_ends or (self.syntax.body_end == "slash" and said.startswith("ALTER ")):
+            return None
+        match = _BODY_ENDS[self.syntax.body_end].search(self.text, start)
+        self.has_body_ends = match is not None
+        return match
+
+    def _tokens(self, start: int, has_body: bool) -> Iterator[Token]:
+        if self.delimiter != ";" or not (has_body or self.syntax.optional_semicolons):
+            return self.lexer.scan(start, landmarks(self.syntax, self.delimiter))
+        tokens = self.lexer.scan(start, every_token(self.syntax, separators=True))
+        return until_block_ends(tokens) if has_body else until_next_verb(tokens, self.text)
+
+    def _scan(self, start: int, tokens: Iterator[Token]) -> tuple[int, int, Token | None]:
+        jinja, met_verb = None, False
+        for token in tokens:
+            kind = token.kind
+            if kind == "verb" and not met_verb:
+                met_verb = True
+                if lacks_semicolon(self.lexer.scan(start), token.start, self.syntax.optional_as):
+                    kind = "restart"
+            if kind in ("delimiter", "restart", "client") or (kind == "separator" and self._separates(token)):
+                return token.start, token.end, jinja
+            if kind == "unclosed" or (kind in ("string", "name") and self._runs_on(token)):
+                end = self._likely_end(token)
+                return end, end, jinja or token
+            if kind == "jinja":
+                jinja = jinja or token
+        return len(self.text), len(self.text), jinja
+
+    def _separates(self, line: Token) -> bool:
+        """Alone on its line, `/` may still divide, and `go` may be a column."""
+        if self.syntax.body_end == "go" and self.text[line.end - 1] != "/":
+            return True
+        following = next(self.lexer.scan(line.end))
+        return (
+            following.kind == "end"
+            or following.word in _OPENER_WORDS
+            or bool(self.client_line.match(self.text, following.start))
+        )
+
+    def _runs_on(self, quoted: Token) -> bool:
+        """Whether a string or name holds further statements only because its closing quote is missing."""
+        text, end = self.text, quoted.end
+        if text[quoted.start] == "$" or not _HOLDS_STATEMENTS.search(text, quoted.start, end):
+            return False
+        if text[end : end + 1].isalnum() or (quoted.kind == "name" and "\n" in text[quoted.start : end]):
+            return True
+        rest_of_line = text[end : end + 1000].partition("\n")[0]
+        return self.wary and rest_of_line.count(text[end - 1]) % 2 == 1
+
+    def _likely_end(self, unclosed: Token) -> int:
+        self.recoveries -= 1
+        match = _LIKELY_END.search(self.text, unclosed.start + 1) if self.recoveries > 0 else None
+        return match.start() if match else len(self.text)
