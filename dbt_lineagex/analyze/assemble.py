@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import blake2b
-from typing import TypeVar
 
 from msgspec import structs
 
@@ -13,13 +12,13 @@ from dbt_lineagex.analyze.guesses import add_guesses
 from dbt_lineagex.analyze.places import placed
 from dbt_lineagex.analyze.shapes import columns_of, readable
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.data.lineage import Column, Edge, Input, Node, Read
+from dbt_lineagex.data.edges import rename_upstream
+from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.sql.dialects.traits import Traits
 
 _NOTHING = Resolution()
-Source = TypeVar("Source", Edge, Input, Read)
 
 
 def assemble(drafts: Sequence[Draft], traits: Traits) -> tuple[Node, ...]:
@@ -44,7 +43,9 @@ def assemble(drafts: Sequence[Draft], traits: Traits) -> tuple[Node, ...]:
     nodes = (
         _node(draft, columns[draft.id], draft.id not in incomplete, table_only, traits) for draft in drafts
     )
-    return tuple(_respelled(node, spellings) for node in nodes) if spellings else tuple(nodes)
+    if spellings:
+        nodes = (rename_upstream(node, lambda key: (key[0], spellings.get(key, key[1]))) for node in nodes)
+    return tuple(nodes)
 
 
 def _node(
@@ -141,22 +142,3 @@ def _stale_columns(
                 yield diagnose(
                     "table_only_read", message, line=read.line, column=read.offset, subject=subject
                 )
-
-
-def _respelled(node: Node, spellings: Mapping[tuple[str, str], str]) -> Node:
-    """Where case doesn't count, readers may spell one guessed column in several ways."""
-
-    def listed(sources: tuple[Source, ...]) -> tuple[Source, ...]:
-        spelled = (structs.replace(s, column=spellings.get((s.node, s.column), s.column)) for s in sources)
-        return tuple(dict.fromkeys(spelled))
-
-    return structs.replace(
-        node,
-        columns=tuple(
-            structs.replace(c, direct=listed(c.direct), referenced=listed(c.referenced)) for c in node.columns
-        ),
-        referenced=listed(node.referenced),
-        steps=tuple(structs.replace(step, inputs=listed(step.inputs)) for step in node.steps),
-        clauses=tuple(structs.replace(clause, sources=listed(clause.sources)) for clause in node.clauses),
-        reads=listed(node.reads),
-    )

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from dbt_lineagex.data.answers import EdgeRow, Impact, Trace
+from dbt_lineagex.data.edges import REFERENCED
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.sql_text import one_line
 
@@ -16,7 +17,6 @@ MOST_CHARACTERS = 50_000
 
 _SPECIAL = re.compile(r"[^\w .,()+/=-]")
 _LONGEST_FORMULA = 80
-_REFERENCED = ("filter", "join", "group_by", "sort")
 
 
 class Flowchart:
@@ -103,7 +103,7 @@ def trace_chart(trace: Trace) -> Flowchart:
     for box, step in zip(boxes, trace.steps, strict=True):
         for read in step.inputs:
             label = "" if read.kind in ("transformation", "aggregation") else read.kind
-            chart.arrow(boxes[read.step], box, label, dotted=read.kind in _REFERENCED)
+            chart.arrow(boxes[read.step], box, label, dotted=read.kind in REFERENCED)
     return chart
 
 

@@ -9,10 +9,11 @@ from typing import TypeVar
 from msgspec.structs import asdict
 
 from dbt_lineagex.data.answers import CountedEdgeRow, EdgeRow
+from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.lineage import Edge, Node
 from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.query.formulas import Formulas, cut
-from dbt_lineagex.query.index import REFERENCED, ROWS, Index, Key, edges_of, sources_of
+from dbt_lineagex.query.index import ROWS, Index, edges_of, sources_of
 from dbt_lineagex.query.walk import deepest_first
 
 T = TypeVar("T", bound=Hashable)

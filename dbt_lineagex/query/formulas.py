@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 
+from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
 from dbt_lineagex.data.sql_text import STRING, one_line
-from dbt_lineagex.query.index import Key
 from dbt_lineagex.query.walk import deepest_first, reachable
 
 LONGEST = 2000

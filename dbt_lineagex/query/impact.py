@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from dbt_lineagex.data.answers import ColumnName, Effect, Impact, ImpactTotals, Reached, ReachedConsumer
+from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import downstream_gaps, hidden_reads
-from dbt_lineagex.query.index import REFERENCED, ROWS, Index, Key
+from dbt_lineagex.query.index import ROWS, Index
 
 Point = tuple[str, str, Effect]
 """A column's values, or an effect on a whole node (its column is then `ROWS`)."""

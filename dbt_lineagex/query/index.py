@@ -6,17 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Edge, EdgeKind, Lineage, Node
 
-Key = tuple[str, str]
-"""A node's id and a column's name. With the name `ROWS` it stands for the node's rows."""
-
 ROWS = ""
+"""As the column of a `Key`, it stands for the node's rows."""
 
 Link = tuple[Key, EdgeKind]
 """The downstream end of an edge, and the edge's kind."""
-
-REFERENCED = frozenset({"filter", "join", "group_by", "sort"})
 
 
 def sources_of(node: Node, column: Column) -> tuple[Edge, ...]:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from dbt_lineagex.data.answers import full_name
+from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Node
-from dbt_lineagex.query.index import ROWS, Index, Key
+from dbt_lineagex.query.index import ROWS, Index
 
 _QUOTED = re.compile(r'(?:^|(?<=\.))(?:"([^"]*)"|`([^`]*)`|\[([^\]]*)\])(?=\.|$)')
 _MOST_LISTED = 10

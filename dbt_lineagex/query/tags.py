@@ -9,10 +9,11 @@ from difflib import get_close_matches
 from enum import IntEnum
 
 from dbt_lineagex.data.answers import ColumnName, Tagged, TagPlace, TagSource, TagUse, Way
+from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import About, Column, EdgeKind, Input, Node
 from dbt_lineagex.query.gaps import downstream_gaps
-from dbt_lineagex.query.index import REFERENCED, Index, Key
+from dbt_lineagex.query.index import Index
 
 _MOST_LISTED = 10
 

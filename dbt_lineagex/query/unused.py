@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dbt_lineagex.data.answers import Gap, Unused, UnusedColumns
+from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import doubt, hidden_reads, in_order, lost_statements
-from dbt_lineagex.query.index import Index, Key, edges_of
+from dbt_lineagex.query.index import Index, edges_of
 
 
 def unused(index: Index) -> Unused:

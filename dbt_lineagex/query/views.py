@@ -6,16 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from dbt_lineagex.data.lineage import Certainty, Column, Edge, EdgeKind, Input, Lineage, Node, Step
-from dbt_lineagex.query.index import REFERENCED, Index
+from dbt_lineagex.data.edges import REFERENCED, compose, merge
+from dbt_lineagex.data.lineage import Column, Edge, Input, Lineage, Node, Step
+from dbt_lineagex.query.index import Index
 from dbt_lineagex.query.walk import deepest_first, reachable
 
 IN_A_VIEW = "a view"
 """The `block` of the steps and clauses that a reader takes over from a view."""
-
-_DIRECT: tuple[EdgeKind, ...] = ("conditional", "window", "identity", "transformation", "aggregation")
-"""The first two only steer a value. Where paths meet, the later kind wins."""
-_CERTAINTIES: tuple[Certainty, ...] = ("certain", "guessed", "ambiguous")
 
 
 def without_views(index: Index, *, upstream_of: str = "") -> Lineage:
@@ -44,14 +41,6 @@ def _collapses(index: Index, node: Node) -> bool:
     if any(column.status == "root" for column in node.columns):
         return False
     return stored_as == "ephemeral" or any(reader is not node for reader in index.readers(node.id))
-
-
-def _through(outer: EdgeKind, inner: EdgeKind) -> EdgeKind:
-    """The kind of two edges end to end."""
-    for kinds in (REFERENCED, _DIRECT[:2]):
-        if outer in kinds or inner in kinds:
-            return outer if outer in kinds else inner
-    return max(outer, inner, key=_DIRECT.index)
 
 
 class _Reader:
@@ -106,10 +95,7 @@ class _Reader:
     def _behind(self, edge: Edge) -> Iterator[Edge]:
         if edge.node in self._views:
             column = self._index.column((edge.node, edge.column))
-            for inner in column.direct + column.referenced:
-                certainty = max(edge.certainty, inner.certainty, key=_CERTAINTIES.index)
-                paths = edge.paths if inner.kind == "identity" else inner.paths
-                yield Edge(inner.node, inner.column, _through(edge.kind, inner.kind), paths, certainty)
+            yield from (compose(edge, inner) for inner in column.direct + column.referenced)
 
     def _stored(self, edges: Iterable[Edge]) -> tuple[Edge, ...]:
         """Where each edge ends is kept, since the clauses along a chain of views all lead the same way."""
@@ -123,15 +109,8 @@ class _Reader:
         return self._merged(end for edge in edges for end in ends[edge])
 
     def _merged(self, edges: Iterable[Edge]) -> tuple[Edge, ...]:
-        """Those that end at stored columns: one per direct source, and one per kind for the others."""
-        merged: dict[tuple[str, str, str], Edge] = {}
-        for edge in edges:
-            if edge.node not in self._views:
-                key = (edge.node, edge.column, edge.kind if edge.kind in REFERENCED else "")
-                other = merged.setdefault(key, edge)
-                if other.kind != edge.kind and _DIRECT.index(edge.kind) > _DIRECT.index(other.kind):
-                    merged[key] = edge
-        return tuple(merged[key] for key in sorted(merged))
+        """Those that end at stored columns."""
+        return merge(edge for edge in edges if edge.node not in self._views)
 
     def _position(self, node: str, item: str | int) -> int:
         """Where a view's column or step stands among the reader's steps."""

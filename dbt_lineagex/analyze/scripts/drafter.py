@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.draft import Draft
-from dbt_lineagex.analyze.scripts.merge import merged, renamed
+from dbt_lineagex.analyze.scripts.merge import merged
 from dbt_lineagex.analyze.scripts.relations import Relation, Site
 from dbt_lineagex.analyze.scripts.resolve import Filling, Resolver
 from dbt_lineagex.analyze.scripts.survivors import Survivor
 from dbt_lineagex.analyze.shapes import through_star
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.data.edges import Key, rename_upstream
 from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement, Step
 from dbt_lineagex.data.project import DocumentedColumn, StoredColumn
 from dbt_lineagex.data.resolution import Resolution
@@ -137,15 +138,16 @@ class Drafter:
     def _as_of_the_end(self, filling: Filling, node: str) -> Resolution:
         """With every column, read or written, under its last name."""
 
-        def last_name(source: str, column: str) -> str:
+        def last_name(read: Key) -> Key:
+            source, column = read
             name = filling.seen[source].fate(column, self.traits)[0]
             listed = self.listed[source].get(self.key(name))
-            return listed.name if listed else name
+            return source, listed.name if listed else name
 
         resolution = filling.resolution
         seen = filling.seen.items()
         if any(one != self.survivors[source].main.latest for source, one in seen if source in self.survivors):
-            resolution = renamed(resolution, last_name)
+            resolution = rename_upstream(resolution, last_name)
         survivor, target = self.survivors[node], filling.target
         current = target.relation is survivor.main or (
             target.relation.end == "overridden" and not filling.defines

@@ -2,44 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar, get_args
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from dbt_lineagex.data.lineage import Certainty, Clause, Column, Edge, Input, Read, Step
+from dbt_lineagex.data.edges import merge
+from dbt_lineagex.data.lineage import Clause, Column, Input, Read, Step
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.resolve.core.values import Kind
 from dbt_lineagex.sql.dialects.traits import Traits
 
-Rename = Callable[[str, str], str]
-"""From a node's id and one of its columns to that column's new name."""
 _Lines = TypeVar("_Lines", Step, Clause)
-_STRENGTH = [kind.name for kind in Kind]
-_DOUBT = get_args(Certainty)
-
-
-def renamed(resolution: Resolution, rename: Rename) -> Resolution:
-    """The same, with other names for the columns that it reads."""
-
-    def edges(old: Iterable[Edge]) -> tuple[Edge, ...]:
-        return tuple(replace(edge, column=rename(edge.node, edge.column)) for edge in old)
-
-    def inputs(old: Iterable[Input]) -> tuple[Input, ...]:
-        return tuple(replace(one, column=rename(one.node, one.column)) if one.node else one for one in old)
-
-    return replace(
-        resolution,
-        columns=tuple(
-            replace(column, direct=edges(column.direct), referenced=edges(column.referenced))
-            for column in resolution.columns
-        ),
-        referenced=edges(resolution.referenced),
-        steps=tuple(replace(step, inputs=inputs(step.inputs)) for step in resolution.steps),
-        clauses=tuple(replace(clause, sources=edges(clause.sources)) for clause in resolution.clauses),
-        reads=tuple(replace(read, column=rename(read.node, read.column)) for read in resolution.reads),
-    )
 
 
 def merged(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolution:
@@ -65,7 +39,7 @@ def merged(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolutio
         complete=all(part.complete for part in every),
         remainders=tuple(dict.fromkeys(remainder for part in every for remainder in part.remainders)),
         tables=tuple(sorted({table for part in every for table in part.tables})),
-        referenced=_referenced(edge for part in every for edge in part.referenced),
+        referenced=merge(edge for part in every for edge in part.referenced),
         steps=tuple(steps),
         clauses=tuple(clauses),
         rows=_fingerprint(part.rows for part in every),
@@ -109,44 +83,19 @@ def _combined(written: list[tuple[int, Column]], steps: list[Step]) -> Column:
         )
     ]
     steps.append(Step(columns[0].name, inputs=tuple(inputs), role="combination"))
-    direct = _direct(edge for column in columns for edge in column.direct)
+    direct = merge(edge for column in columns for edge in column.direct)
     reason = next((column.reason for column in columns if column.status == "unknown"), "")
     return replace(
         columns[0],
         status="unknown" if reason else "traced" if direct else "constant",
         reason=reason,
         direct=direct,
-        referenced=_referenced(edge for column in columns for edge in column.referenced),
+        referenced=merge(edge for column in columns for edge in column.referenced),
         step=len(steps) - 1,
         clauses=tuple(index for column in columns for index in column.clauses),
         formula=_fingerprint(column.formula for column in columns),
         context=context,
     )
-
-
-def _joined(first: Edge, second: Edge) -> Edge:
-    """An edge that reads the whole column covers any path in it, and one that is certain settles a doubt."""
-    return replace(
-        first,
-        kind=first.kind if first.kind == second.kind else max(first.kind, second.kind, key=_STRENGTH.index),
-        paths=tuple(sorted({*first.paths, *second.paths})) if first.paths and second.paths else (),
-        certainty=min(first.certainty, second.certainty, key=_DOUBT.index),
-    )
-
-
-def _one_per(edges: Iterable[Edge], key: Callable[[Edge], tuple[str, ...]]) -> tuple[Edge, ...]:
-    found: dict[tuple[str, ...], Edge] = {}
-    for edge in edges:
-        found[key(edge)] = _joined(found[key(edge)], edge) if key(edge) in found else edge
-    return tuple(found[each] for each in sorted(found))
-
-
-def _direct(edges: Iterable[Edge]) -> tuple[Edge, ...]:
-    return _one_per(edges, lambda edge: (edge.node, edge.column))
-
-
-def _referenced(edges: Iterable[Edge]) -> tuple[Edge, ...]:
-    return _one_per(edges, lambda edge: (edge.node, edge.column, edge.kind))
 
 
 def _fingerprint(parts: Iterable[str]) -> str:

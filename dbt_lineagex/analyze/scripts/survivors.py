@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from dbt_lineagex.analyze.scripts.relations import Relation
 from dbt_lineagex.analyze.scripts.resolve import Filling, Resolver
-from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.data.edges import upstream_columns
 from dbt_lineagex.sql.script.actions import Declared
 
 
@@ -55,7 +54,7 @@ class _Search:
         while self.pending:
             filling = self.pending.pop()
             read: dict[str, list[str]] = {node: [] for node in filling.resolution.tables}
-            for node, column in dict.fromkeys(_sources(filling.resolution)):
+            for node, column in dict.fromkeys(upstream_columns(filling.resolution)):
                 read.setdefault(node, []).append(column)
             for node, columns in read.items():
                 self._read(filling, node, columns)
@@ -97,12 +96,3 @@ def _cascaded(resolver: Resolver) -> set[Relation]:
                 gone.add(view)
                 pending.append((drop, view))
     return gone
-
-
-def _sources(resolution: Resolution) -> Iterator[tuple[str, str]]:
-    """Every node and column that a resolution points to."""
-    edges = (edge for column in resolution.columns for edge in (*column.direct, *column.referenced))
-    compared = (edge for clause in resolution.clauses for edge in clause.sources)
-    inputs = (one for step in resolution.steps for one in step.inputs if one.node)
-    for links in (edges, resolution.referenced, compared, inputs, resolution.reads):
-        yield from ((link.node, link.column) for link in links)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, structs
 
+from dbt_lineagex.data.edges import Kind as Kind
+from dbt_lineagex.data.edges import through as through
 from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.resolve.core.terms import Term, shorten
 
@@ -22,23 +23,6 @@ Origin = tuple[str, str, Certainty]
 Path = tuple[str, ...]
 """The functions around the node in hand, outermost first."""
 Role = Literal["expression", "combination", "table_function"]
-
-
-class Kind(IntEnum):
-    """How a source shapes a value. The first two steer it, the others carry it."""
-
-    conditional = 0
-    window = 1
-    identity = 2
-    transformation = 3
-    aggregation = 4
-
-
-def through(outer: Kind, inner: Kind) -> Kind:
-    """The kind of a path: whatever only steers at some point only steers in the end."""
-    if outer < Kind.identity:
-        return outer
-    return inner if inner < Kind.identity or inner > outer else outer
 
 
 def computed(kind: Kind) -> Kind:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 from msgspec.structs import replace
 
-from dbt_lineagex.data.lineage import Column, Edge, Input, Lineage, Node, Read
-from dbt_lineagex.query.index import Key
+from dbt_lineagex.data.edges import Key, rename_upstream
+from dbt_lineagex.data.lineage import Column, Lineage, Node
 from dbt_lineagex.query.walk import reachable
 from dbt_lineagex.sql.dialects.traits import Traits, traits_of
 
 Renames = Mapping[Key, str]
 """The former name of each renamed column of the head."""
 
-_Pointer = TypeVar("_Pointer", Edge, Input, Read)
 _NOT_MADE = ("table_only", "documented_only")
 
 
@@ -140,12 +138,11 @@ class _Names:
     def _node(self, node: Node) -> Node:
         if self._touched.isdisjoint((node.id, *node.tables, *node.also_depends_on)):
             return node
+        node = rename_upstream(node, self._key)
         columns = (
             replace(
                 column,
                 name=self._key((node.id, column.name))[1],
-                direct=self._pointers(column.direct),
-                referenced=self._pointers(column.referenced),
                 computed_from=tuple(self._key((node.id, name))[1] for name in column.computed_from),
             )
             for column in node.columns
@@ -156,17 +153,7 @@ class _Names:
             columns=tuple(columns),
             tables=self._ids(node.tables),
             also_depends_on=self._ids(node.also_depends_on),
-            referenced=self._pointers(node.referenced),
-            steps=tuple(replace(step, inputs=self._pointers(step.inputs)) for step in node.steps),
-            clauses=tuple(replace(clause, sources=self._pointers(clause.sources)) for clause in node.clauses),
-            reads=self._pointers(node.reads),
             diagnostics=tuple(replace(found, subject=self._ids(found.subject)) for found in node.diagnostics),
-        )
-
-    def _pointers(self, pointers: tuple[_Pointer, ...]) -> tuple[_Pointer, ...]:
-        keys = (self._key((pointer.node, pointer.column)) for pointer in pointers)
-        return tuple(
-            replace(p, node=node, column=column) for p, (node, column) in zip(pointers, keys, strict=True)
         )
 
     def _key(self, key: Key) -> Key:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node, Test
-from dbt_lineagex.query.index import Index, Key
+from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.findings import Break
 from dbt_lineagex.sql.dialects.traits import traits_of
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import get_args
 
-from dbt_lineagex.data.lineage import Certainty, Edge, Node
-from dbt_lineagex.query.index import REFERENCED, edges_of
+from dbt_lineagex.data.edges import REFERENCED, surest
+from dbt_lineagex.data.lineage import Edge, Node
+from dbt_lineagex.query.index import edges_of
 from dbt_lineagex.review.findings import Link
 
 Ends = tuple[str, str, str]
 """The source's node and column, then the column that it feeds."""
-
-_SUREST_FIRST = get_args(Certainty)
 
 
 def links_of(node: Node | None) -> dict[Ends, Link]:
@@ -32,7 +30,7 @@ def joined(node: str, edges: Iterable[tuple[Edge, str]]) -> dict[Ends, Link]:
             column=ends[2],
             kinds=tuple(sorted({edge.kind for edge in group})),
             direct=any(edge.kind not in REFERENCED for edge in group),
-            certainty=max((edge.certainty for edge in group), key=_SUREST_FIRST.index),
+            certainty=surest(edge.certainty for edge in group),
         )
         for ends, group in sorted(groups.items())
     }

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
+from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.impact import selector, spread
-from dbt_lineagex.query.index import ROWS, Index, Key
+from dbt_lineagex.query.index import ROWS, Index
 from dbt_lineagex.query.walk import reachable
 from dbt_lineagex.review.findings import Impact, NodeChange, Reach
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dbt_lineagex.query.index import Index, Key
+from dbt_lineagex.data.edges import Key
+from dbt_lineagex.query.index import Index
 from dbt_lineagex.query.tags import flow, tagged_columns
 from dbt_lineagex.review.findings import TagArrival
 

@@ -1,0 +1,118 @@
+"""The operations on edges: list, rename, compose and merge them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
+from typing import TypeVar, cast, get_args
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.lineage import Certainty, Edge, EdgeKind, Input, Node, Read, ReferencedKind
+from dbt_lineagex.data.resolution import Resolution
+
+Key = tuple[str, str]
+"""A node's id and a column's name."""
+
+REFERENCED = frozenset(get_args(ReferencedKind))
+
+_SUREST_FIRST = get_args(Certainty)
+_Reader = TypeVar("_Reader", Node, Resolution)
+_Source = TypeVar("_Source", Edge, Input, Read)
+
+
+class Kind(IntEnum):
+    """How a direct source shapes a value. The first two steer it, the others carry it.
+
+    Of several uses of one source the greatest counts: in `if(a > 0, a, 0)`, `a` is carried.
+    """
+
+    conditional = 0
+    window = 1
+    identity = 2
+    transformation = 3
+    aggregation = 4
+
+
+def through(outer: Kind, inner: Kind) -> Kind:
+    """The kind of two uses end to end. A source that only steers at some point only steers in the end."""
+    if outer < Kind.identity:
+        return outer
+    return inner if inner < Kind.identity or inner > outer else outer
+
+
+def surest(certainties: Iterable[Certainty]) -> Certainty:
+    return min(certainties, key=_SUREST_FIRST.index)
+
+
+def compose(outer: Edge, inner: Edge) -> Edge:
+    """One edge for two hops: `outer` ends at a column, and `inner` is an edge of that column."""
+    if outer.kind in REFERENCED or inner.kind in REFERENCED:
+        kind = outer.kind if outer.kind in REFERENCED else inner.kind
+    else:
+        kind = cast(EdgeKind, through(Kind[outer.kind], Kind[inner.kind]).name)
+    return replace(
+        inner,
+        kind=kind,
+        paths=outer.paths if inner.kind == "identity" else inner.paths,
+        certainty=max(outer.certainty, inner.certainty, key=_SUREST_FIRST.index),
+    )
+
+
+def merge(edges: Iterable[Edge]) -> tuple[Edge, ...]:
+    """Sorted, with one edge for each direct source, and one for each kind of a referenced source."""
+    merged: dict[tuple[str, str, str], Edge] = {}
+    for edge in edges:
+        key = edge.node, edge.column, edge.kind if edge.kind in REFERENCED else ""
+        merged[key] = _both(merged[key], edge) if key in merged else edge
+    return tuple([merged[key] for key in sorted(merged)])
+
+
+def _both(first: Edge, second: Edge) -> Edge:
+    """An edge without paths reads the whole column, which covers any path in it."""
+    if first == second:
+        return first
+    stronger = second if first.kind != second.kind and Kind[second.kind] > Kind[first.kind] else first
+    return replace(
+        stronger,
+        paths=tuple(sorted({*first.paths, *second.paths})) if first.paths and second.paths else (),
+        certainty=surest((first.certainty, second.certainty)),
+    )
+
+
+def upstream_columns(reader: Node | Resolution) -> Iterator[Key]:
+    """Every column that it points to, with repeats. Those that its SQL names come first, in that order."""
+    named = sorted(reader.reads, key=lambda read: (read.line, read.offset))
+    of_columns = (edge for column in reader.columns for edge in (*column.direct, *column.referenced))
+    of_clauses = (edge for clause in reader.clauses for edge in clause.sources)
+    of_steps = (one for step in reader.steps for one in step.inputs if one.node)
+    for sources in (named, of_columns, reader.referenced, of_clauses, of_steps):
+        yield from ((source.node, source.column) for source in sources)
+
+
+def rename_upstream(reader: _Reader, rename: Callable[[Key], Key]) -> _Reader:
+    """The same, pointing to other columns. Edges that come to share a source are merged."""
+
+    def one(source: _Source) -> _Source:
+        if not source.node:
+            return source
+        node, column = rename((source.node, source.column))
+        return replace(source, node=node, column=column)
+
+    def edges(old: Iterable[Edge]) -> tuple[Edge, ...]:
+        return merge(one(edge) for edge in old)
+
+    def distinct(old: Iterable[_Source]) -> tuple[_Source, ...]:
+        return tuple(dict.fromkeys(one(source) for source in old))
+
+    return replace(
+        reader,
+        columns=tuple(
+            replace(column, direct=edges(column.direct), referenced=edges(column.referenced))
+            for column in reader.columns
+        ),
+        referenced=edges(reader.referenced),
+        steps=tuple(replace(step, inputs=distinct(step.inputs)) for step in reader.steps),
+        clauses=tuple(replace(clause, sources=edges(clause.sources)) for clause in reader.clauses),
+        reads=distinct(reader.reads),
+    )
