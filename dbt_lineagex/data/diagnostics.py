@@ -1,40 +1,90 @@
 """Problems, returned as data."""
 
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 from dbt_lineagex.data.base import Data
 
 Severity = Literal["error", "warning", "note"]
 
-CODES: dict[str, tuple[Severity, str]] = {
+CodeClass = Literal[
+    # Some of the node's code was not read, so it may read more than its edges show.
+    "unread",
+    # The message may quote SQL.
+    "quotes_sql",
+    # Two accounts of the project disagree. `check` lists these as warnings, and not as unchecked.
+    "conflict",
+    # The SQL doesn't compute the column, so its unknown lineage hides no read.
+    "not_computed",
+    # Only the catalog or the YAML has the column.
+    "only_described",
+    # The cause is in the warehouse or the adapter, and not in the SQL.
+    "environment",
+]
+
+
+class CodeInfo(NamedTuple):
+    severity: Severity
+    meaning: str
+    classes: tuple[CodeClass, ...] = ()
+
+
+CODES = {
     # The statement will not run.
-    "missing_column": ("error", "the SQL names a column that its relation doesn't have"),
-    "missing_relation": ("error", "the SQL names a relation or alias that isn't there"),
-    "ambiguous_column": ("error", "more than one relation has a column of this name"),
-    "width_mismatch": ("error", "two column lists that must match differ in length"),
+    "missing_column": CodeInfo("error", "the SQL names a column that its relation doesn't have"),
+    "missing_relation": CodeInfo("error", "the SQL names a relation or alias that isn't there"),
+    "ambiguous_column": CodeInfo("error", "more than one relation has a column of this name"),
+    "width_mismatch": CodeInfo("error", "two column lists that must match differ in length"),
     # The statement may be fine, but its lineage is incomplete.
-    "parse_error": ("warning", "the SQL could not be parsed"),
-    "too_large": ("warning", "the statement is past a limit on size or nesting"),
-    "unsupported": ("warning", "the SQL uses a construct that is not understood"),
-    "internal_error": ("warning", "resolving the SQL failed unexpectedly"),
-    "unexpanded_star": ("warning", "a star covers a relation whose columns are not all known"),
-    "unattributed_column": ("warning", "the name may belong to any of several undescribed relations"),
-    "undefined_relation": ("note", "nothing defines this relation, so its columns are guessed"),
-    "cycle": ("warning", "the relation depends on itself through others"),
-    "redefined": ("warning", "two files define the relation differently, and only the later one counts"),
-    "dropped_column": ("note", "a later statement drops the column, which is listed because it was read"),
-    "no_catalog": ("warning", "the catalog could not be read, so columns are inferred"),
-    "unknown_dialect": ("warning", "the dbt adapter has no dialect here, so its SQL is read as ANSI SQL"),
-    "not_compiled": ("note", "the model has not been compiled yet"),
-    "stale": ("note", "the model has changed since it was last compiled"),
-    "python_model": ("note", "a Python model has no SQL to read"),
+    "parse_error": CodeInfo("warning", "the SQL could not be parsed", ("unread", "quotes_sql")),
+    "too_large": CodeInfo("warning", "the statement is past a limit on size or nesting", ("unread",)),
+    "unsupported": CodeInfo(
+        "warning", "the SQL uses a construct that is not understood", ("unread", "quotes_sql")
+    ),
+    "internal_error": CodeInfo("warning", "resolving the SQL failed unexpectedly", ("unread", "quotes_sql")),
+    "unexpanded_star": CodeInfo("warning", "a star covers a relation whose columns are not all known"),
+    "unattributed_column": CodeInfo("warning", "the name may belong to any of several undescribed relations"),
+    "undefined_relation": CodeInfo("note", "nothing defines this relation, so its columns are guessed"),
+    "cycle": CodeInfo("warning", "the relation depends on itself through others", ("conflict",)),
+    "redefined": CodeInfo(
+        "warning", "two files define the relation differently, and only the later one counts", ("conflict",)
+    ),
+    "dropped_column": CodeInfo(
+        "note",
+        "a later statement drops the column, which is listed because it was read",
+        ("conflict", "not_computed"),
+    ),
+    "no_catalog": CodeInfo(
+        "warning", "the catalog could not be read, so columns are inferred", ("environment",)
+    ),
+    "unknown_dialect": CodeInfo(
+        "warning", "the dbt adapter has no dialect here, so its SQL is read as ANSI SQL", ("environment",)
+    ),
+    "not_compiled": CodeInfo("note", "the model has not been compiled yet", ("unread",)),
+    "stale": CodeInfo("note", "the model has changed since it was last compiled"),
+    "python_model": CodeInfo("note", "a Python model has no SQL to read", ("unread",)),
     # The table, the SQL and the YAML disagree.
-    "table_only": ("note", "the table has this column, but its SQL doesn't make it"),
-    "table_only_read": ("warning", "the SQL reads a column that its relation's SQL doesn't make"),
-    "documented_only": ("note", "the YAML describes a column that the relation doesn't have"),
-    "duplicate_column": ("note", "two output columns have the same name"),
+    "table_only": CodeInfo(
+        "note",
+        "the table has this column, but its SQL doesn't make it",
+        ("conflict", "not_computed", "only_described"),
+    ),
+    "table_only_read": CodeInfo(
+        "warning", "the SQL reads a column that its relation's SQL doesn't make", ("conflict", "environment")
+    ),
+    "documented_only": CodeInfo(
+        "note",
+        "the YAML describes a column that the relation doesn't have",
+        ("conflict", "not_computed", "only_described"),
+    ),
+    "duplicate_column": CodeInfo("note", "two output columns have the same name", ("conflict",)),
 }
-"""Each code's severity and meaning. An unknown column's `reason` is one of these too."""
+"""An unknown column's `reason` is one of these too."""
+
+CLASSES: dict[CodeClass, frozenset[str]] = {
+    name: frozenset(code for code, entry in CODES.items() if name in entry.classes)
+    for name in get_args(CodeClass)
+}
+"""The codes of each class. The page gets a copy, so nothing else needs a list of codes."""
 
 
 class Diagnostic(Data, frozen=True):
@@ -55,4 +105,4 @@ def diagnose(
     code: str, message: str, *, path: str = "", line: int = 0, column: int = 0, subject: tuple[str, ...] = ()
 ) -> Diagnostic:
     """A diagnostic with its code's severity, at a line of the SQL in hand."""
-    return Diagnostic(code, CODES[code][0], message, path, line, column, line, subject)
+    return Diagnostic(code, CODES[code].severity, message, path, line, column, line, subject)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import get_args
 
+from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.lineage import Certainty, Column, Edge, EdgeKind, Lineage, Node
 
 NODES_PER_CHUNK = 32
@@ -34,6 +35,7 @@ def outline(lineage: Lineage) -> dict[str, object]:
         "exposures": lineage.exposures,
         "functions": lineage.functions,
         "diagnostics": lineage.diagnostics,
+        "code_classes": {name: sorted(codes) for name, codes in CLASSES.items()},
     }
 
 

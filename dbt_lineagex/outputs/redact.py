@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from dbt_lineagex.data.diagnostics import CODES, Diagnostic
+from dbt_lineagex.data.diagnostics import CLASSES, CODES, Diagnostic
 from dbt_lineagex.data.lineage import Column, Lineage, Node
-
-_MAY_QUOTE_SQL = ("parse_error", "unsupported", "internal_error")
 
 
 def without_sql(lineage: Lineage) -> Lineage:
@@ -39,4 +37,4 @@ def _column(column: Column) -> Column:
 
 
 def _diagnostic(found: Diagnostic) -> Diagnostic:
-    return replace(found, message=CODES[found.code][1]) if found.code in _MAY_QUOTE_SQL else found
+    return replace(found, message=CODES[found.code].meaning) if found.code in CLASSES["quotes_sql"] else found

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.diagnostics import CLASSES, Diagnostic
 from dbt_lineagex.data.lineage import Lineage, Node
 
 _MOST_WARNINGS = 10
-_NOT_THE_SQLS_FAULT = ("table_only_read", "no_catalog", "unknown_dialect")
 
 
 def summary_line(lineage: Lineage, page: str) -> str:
@@ -49,7 +48,7 @@ def problems(lineage: Lineage) -> list[tuple[str, Diagnostic]]:
 
 
 def is_clean(lineage: Lineage) -> bool:
-    return all(diagnostic.code in _NOT_THE_SQLS_FAULT for _, diagnostic in problems(lineage))
+    return all(diagnostic.code in CLASSES["environment"] for _, diagnostic in problems(lineage))
 
 
 def warning_lines(lineage: Lineage) -> list[str]:

@@ -151,7 +151,7 @@ def _name(step: TraceStep) -> str:
 
 
 def _meaning(step: TraceStep) -> str:
-    return CODES[step.reason][1] if step.reason in CODES else step.reason
+    return CODES[step.reason].meaning if step.reason in CODES else step.reason
 
 
 def _remarks(step: TraceStep) -> list[str]:

@@ -5,22 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dbt_lineagex.data.answers import Check, Finding
+from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import hidden_reads
 from dbt_lineagex.query.index import Index
-
-_WARNINGS = frozenset(
-    {
-        "table_only",
-        "table_only_read",
-        "documented_only",
-        "duplicate_column",
-        "cycle",
-        "redefined",
-        "dropped_column",
-    }
-)
-"""Any other diagnostic that is no error says that something could not be read."""
 
 
 def check(index: Index) -> Check:
@@ -34,7 +22,7 @@ def check(index: Index) -> Check:
         if found.severity == "error":
             errors.append(finding)
         else:
-            (warnings if found.code in _WARNINGS else unchecked).append(finding)
+            (warnings if found.code in CLASSES["conflict"] else unchecked).append(finding)
     explained = {finding.node for finding in unchecked}
     for node in index.nodes.keys() - explained:
         unchecked += _unexplained(index, index.nodes[node])

@@ -5,26 +5,23 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from dbt_lineagex.data.answers import Gap
-from dbt_lineagex.data.diagnostics import CODES
+from dbt_lineagex.data.diagnostics import CLASSES, CODES
 from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.query.index import Index
 
-_LOST_SQL = frozenset({"parse_error", "too_large", "unsupported", "internal_error"})
-_UNREAD = _LOST_SQL | {"not_compiled", "python_model"}
-# The SQL doesn't make such a column, so it hides no read of anything.
-_NOT_COMPUTED = frozenset({"table_only", "documented_only", "dropped_column"})
-
 
 def gap(node: str, code: str) -> Gap:
-    return Gap(node, code, CODES[code][1] if code in CODES else "its lineage is unknown")
+    return Gap(node, code, CODES[code].meaning if code in CODES else "its lineage is unknown")
 
 
 def hidden_reads(node: Node) -> Gap | None:
     """Why a node may read more of its parents than its edges show, if it may."""
     if node.freshness != "current":
         return gap(node.id, "stale" if node.freshness == "stale" else "not_compiled")
-    codes = [found.code for found in node.diagnostics if found.code in _UNREAD]
-    codes += [c.reason for c in node.columns if c.status == "unknown" and c.reason not in _NOT_COMPUTED]
+    codes = [found.code for found in node.diagnostics if found.code in CLASSES["unread"]]
+    codes += [
+        c.reason for c in node.columns if c.status == "unknown" and c.reason not in CLASSES["not_computed"]
+    ]
     if codes or not node.resolved:
         return gap(node.id, codes[0] if codes else "unknown")
     return None
@@ -67,7 +64,7 @@ def lost_statements(index: Index) -> list[Gap]:
     return [
         Gap("", found.code, f"{found.path}:{found.line}: {found.message}" if found.path else found.message)
         for found in index.lineage.diagnostics
-        if found.code in _LOST_SQL
+        if found.code in CLASSES["unread"]
     ]
 
 

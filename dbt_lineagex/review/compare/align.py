@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.edges import Key, rename_upstream
 from dbt_lineagex.data.lineage import Column, Lineage, Node
 from dbt_lineagex.query.walk import reachable
@@ -14,8 +15,6 @@ from dbt_lineagex.sql.dialects.traits import Traits, traits_of
 
 Renames = Mapping[Key, str]
 """The former name of each renamed column of the head."""
-
-_NOT_MADE = ("table_only", "documented_only")
 
 
 def align(base: Lineage, head: Lineage, renames: Renames) -> Lineage:
@@ -54,7 +53,8 @@ def made_only(lineage: Lineage) -> Lineage:
         (node.id, column.name)
         for node in lineage.nodes
         for column in node.columns
-        if column.reason in _NOT_MADE or (column.presence == "table" and node.kind in ("model", "snapshot"))
+        if column.reason in CLASSES["only_described"]
+        or (column.presence == "table" and node.kind in ("model", "snapshot"))
     ]
     if not unmade:
         return lineage

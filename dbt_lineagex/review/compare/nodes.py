@@ -131,6 +131,6 @@ def _unknown(node: Node) -> str:
     # The catalog may list the columns of a star that couldn't be expanded, but not what they mean.
     stars = (gap(node.id, each.code) for each in node.diagnostics if each.code == "unexpanded_star")
     found = doubt(node) or next(stars, None)
-    if found is None or (found.code in CODES and CODES[found.code][0] == "error"):
+    if found is None or (found.code in CODES and CODES[found.code].severity == "error"):
         return ""
     return found.message

@@ -1,4 +1,4 @@
-/** A review, as model/diff.py describes it, and its marks on the graph. */
+/** A review, as data/diff.py describes it, and its marks on the graph. */
 import * as v from "valibot";
 import type { EdgeKind, Graph, Mark, Relation } from "../graph/graph";
 import { type Certainty, Node, type Status } from "./lineage";

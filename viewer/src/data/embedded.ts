@@ -2,6 +2,7 @@
 import { gunzipSync, strFromU8 } from "fflate";
 import * as v from "valibot";
 import { type Column, Graph, Relation } from "../graph/graph";
+import { type CodeClasses, setCodeClasses } from "./codes";
 import { type Diff, markChanges } from "./diff";
 import { CERTAINTIES, Diagnostics, EDGE_KINDS, type Node, PackedDetails, Project, STATUSES } from "./lineage";
 
@@ -25,6 +26,7 @@ interface OutlineNode extends Pick<Node, "id" | "kind" | "name" | "tables" | "al
 interface Outline {
   nodes_per_chunk: number;
   nodes: OutlineNode[];
+  code_classes?: CodeClasses;
 }
 
 const STATUS_BY_LETTER = new Map(STATUSES.map((status) => [status.charAt(0), status]));
@@ -67,6 +69,7 @@ function addEdges(relation: Relation, edges: number[], numbered: Column[]): void
 
 export function embeddedGraph(): Graph {
   const outline = (readBlock("outline") ?? { nodes: [] }) as Outline;
+  setCodeClasses(outline.code_classes ?? {});
   const graph = new Graph(v.parse(Project, outline));
   const readDetails = detailsReader(outline.nodes_per_chunk);
   const numbered: Column[] = [];

@@ -3,7 +3,7 @@ import * as v from "valibot";
 
 export const FORMAT_VERSION = 1;
 
-// The outline refers to kinds and certainties by their positions here, as in model/lineage.py.
+// The outline refers to kinds and certainties by their positions here, as in data/lineage.py.
 export const DIRECT_KINDS = ["identity", "transformation", "aggregation", "conditional", "window"] as const;
 export const EDGE_KINDS = [...DIRECT_KINDS, "filter", "join", "group_by", "sort"] as const;
 export const CERTAINTIES = ["certain", "guessed", "ambiguous"] as const;

@@ -1,9 +1,10 @@
 /** What a change reaches. The rules are those of query/impact.py, and a test holds the two together. */
+import { inClass } from "../data/codes";
 import type { Test } from "../data/lineage";
 import { Column, type Edge, type Relation, relationOf, type Subject } from "./graph";
 import { remembered } from "./remembered";
 
-/** From the widest to the narrowest. See `Effect` in model/answers.py. */
+/** From the widest to the narrowest. See `Effect` in data/answers.py. */
 const EFFECTS = ["rows", "value", "possible", "order", "named"] as const;
 export type Effect = (typeof EFFECTS)[number];
 
@@ -168,16 +169,13 @@ function orderPicksRows(relation: Relation): boolean {
   );
 }
 
-const UNREAD = ["parse_error", "too_large", "unsupported", "internal_error", "not_compiled", "python_model"];
-const NOT_COMPUTED = ["table_only", "documented_only", "dropped_column"];
-
 /** Whether it may read more of its parents than its edges show. */
 export const hidesReads = remembered(
   (relation: Relation) =>
     relation.freshness !== "current" ||
     !relation.resolved ||
-    relation.diagnostics.some(({ code }) => UNREAD.includes(code)) ||
-    relation.columns.some(({ status, reason }) => status === "unknown" && !NOT_COMPUTED.includes(reason)),
+    relation.diagnostics.some(({ code }) => inClass(code, "unread")) ||
+    relation.columns.some(({ status, reason }) => status === "unknown" && !inClass(reason, "not_computed")),
 );
 
 function mayReadUnseen(reader: Relation, column: Column): boolean {

@@ -1,4 +1,5 @@
 /** What is worth knowing about a whole project. */
+import { inClass } from "../data/codes";
 import type { Diagnostic } from "../data/lineage";
 import type { Column, Graph, Relation, Subject } from "./graph";
 import { downstreamCounts } from "./impact";
@@ -32,22 +33,12 @@ export function mostUsedColumns({ relations }: Graph, limit: number): Column[] {
   return mostUsed(busiest, (column) => column.uses.length, limit);
 }
 
-/** As in `dbt-lineagex check`. Every other code that is no error says that something could not be checked. */
-const WARNINGS = [
-  "table_only",
-  "table_only_read",
-  "documented_only",
-  "duplicate_column",
-  "cycle",
-  "redefined",
-  "dropped_column",
-];
-
 export interface Finding {
   diagnostic: Diagnostic;
   node?: string;
 }
 
+/** Grouped as `dbt-lineagex check` groups them. */
 export function findings({
   project,
   relations,
@@ -60,6 +51,6 @@ export function findings({
   ];
   return Object.groupBy(all, ({ diagnostic: { severity, code } }) => {
     if (severity === "error") return "errors";
-    return WARNINGS.includes(code) ? "warnings" : "unchecked";
+    return inClass(code, "conflict") ? "warnings" : "unchecked";
   });
 }

@@ -44,7 +44,7 @@ export const EDGE_NAMES: Record<EdgeKind, string> = {
   referenced: "referenced",
 };
 
-/** Each is a code of model/diagnostics.py that can leave a column unknown. */
+/** Each is a code of data/diagnostics.py that can leave a column unknown. */
 const REASONS: Record<string, string> = {
   missing_column: "Its SQL names a column that the relation doesn't have.",
   missing_relation: "Its SQL names a relation or alias that isn't there.",
