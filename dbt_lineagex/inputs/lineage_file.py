@@ -11,7 +11,7 @@ import msgspec
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
-from dbt_lineagex.inputs.text import as_utf8, read_bytes
+from dbt_lineagex.inputs.text import decode_json, read_bytes
 
 _REMEDY = "run dbt with the lineagex package, or `dbt-lineagex build`"
 _FIRST_KEY = re.compile(rb'{"format_version":(\d{1,9}),')
@@ -35,16 +35,16 @@ def read_lineage(path: Path) -> Lineage:
     """The lineage in this file, or in this folder's lineage.json."""
     if not os.path.isfile(path) and path.suffix.lower() != ".json":
         path = path / "lineage.json"
-    data = as_utf8(read_bytes(path, _REMEDY))
+    data = read_bytes(path, _REMEDY)
     try:
         first = _FIRST_KEY.match(data)  # Where we put it, so that the file is decoded only once.
-        version = int(first[1]) if first else msgspec.json.decode(data, type=_Header).format_version
+        version = int(first[1]) if first else decode_json(data, _Header).format_version
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {version}, and this dbt-lineagex reads up to {FORMAT_VERSION};"
                 " upgrade dbt-lineagex."
             )
-        lineage = msgspec.json.decode(data, type=Lineage)
+        lineage = decode_json(data, Lineage)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} isn't a whole lineage.json ({error}); {_REMEDY}.") from None
     if lost := next(_loose_ends(lineage), None):

@@ -11,7 +11,7 @@ import msgspec
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, Manifest, Metadata, Part, RunResults
-from dbt_lineagex.inputs.text import as_utf8, read_bytes
+from dbt_lineagex.inputs.text import decode, decode_json, read_bytes
 
 _Artefact = TypeVar("_Artefact", Manifest, Catalog, RunResults)
 
@@ -41,10 +41,10 @@ def read_run_results(path: Path, invocation: str | None) -> RunResults | None:
 
 
 def _read(path: Path, shape: type[_Artefact], kind: str, remedy: str) -> _Artefact:
-    data = as_utf8(read_bytes(path, remedy))
+    data = read_bytes(path, remedy)
     try:
         try:
-            artefact = msgspec.json.decode(data, type=shape)
+            artefact = decode_json(data, shape)
         except msgspec.DecodeError:
             data = _tidied(data)
             _check_kind(path, msgspec.json.decode(data, type=_Header).metadata, kind, remedy)
@@ -69,7 +69,7 @@ def _check_kind(path: Path, metadata: Metadata, kind: str, remedy: str) -> None:
 
 def _tidied(data: bytes) -> bytes:
     """The same JSON without nulls, and without the NaNs and lone surrogates that Python lets dbt write."""
-    document = json.loads(data, parse_constant=str)
+    document = json.loads(decode(data), parse_constant=str)
     return json.dumps(_without_nulls(document), ensure_ascii=False).encode(errors="replace")
 
 
