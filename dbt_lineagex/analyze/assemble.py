@@ -16,7 +16,7 @@ from dbt_lineagex.data.edges import rename_upstream
 from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.data.resolution import Resolution
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 _NOTHING = Resolution()
 

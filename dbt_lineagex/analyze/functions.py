@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Clause, ClauseKind, Function, Node, Step, Use
 from dbt_lineagex.data.project import Project
+from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.dialects.builtins import may_be_built_in
-from dbt_lineagex.sql.dialects.traits import traits_of
 
 _CALL = re.compile(r"""'[^']*'|--.*|/\*.*?\*/|([\w$."`]+)\s*\(""")
 

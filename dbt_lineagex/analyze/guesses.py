@@ -9,7 +9,7 @@ from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.shapes import readable, through_star
 from dbt_lineagex.data.lineage import Column, Edge, Read
 from dbt_lineagex.data.resolution import Remainder
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 
 def add_guesses(

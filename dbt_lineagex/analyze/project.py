@@ -18,7 +18,8 @@ from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
 from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.version import __version__
-from dbt_lineagex.sql.dialects.traits import Traits, traits_of
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.traits import Traits
 
 Progress = Callable[[int, int], None]
 

@@ -11,7 +11,7 @@ from msgspec import structs
 from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.data.lineage import Column, Edge, Presence, Status
 from dbt_lineagex.data.resolution import Resolution, Table, TableColumn
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 """What dbt adds to a snapshot's query."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.text import decode, read_bytes
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 SUFFIXES = (".sql", ".ddl", ".hql")
 

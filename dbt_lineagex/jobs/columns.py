@@ -21,12 +21,13 @@ from dbt_lineagex.inputs.sql import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
 from dbt_lineagex.resolve.expressions.functions import is_aggregate
-from dbt_lineagex.sql.dialects.traits import Traits, traits_of
-from dbt_lineagex.sql.parser.parse import Unparsable, parse
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import Create, Report, Write
 from dbt_lineagex.sql.script.split import split
 from dbt_lineagex.sql.script.statements import read_statement
 from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.sql.traits import Traits
 
 
 class Answer(NamedTuple):

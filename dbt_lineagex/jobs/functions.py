@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.project import Script
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 _FILE_ADDRESS = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[a-z]:))?(.+)", re.IGNORECASE)
 

@@ -23,7 +23,8 @@ from dbt_lineagex.inputs.sql import (
     stored_parts,
 )
 from dbt_lineagex.jobs.functions import declared_functions
-from dbt_lineagex.sql.dialects.traits import Traits, find_traits, traits_of
+from dbt_lineagex.sql.dialects import find_traits, traits_of
+from dbt_lineagex.sql.traits import Traits
 
 
 @dataclass(frozen=True)

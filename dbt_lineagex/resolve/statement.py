@@ -19,8 +19,8 @@ from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.report import report
 from dbt_lineagex.resolve.select.ctes import Ctes
 from dbt_lineagex.resolve.select.queries import query as any_query
+from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.parser.limits import deep_stack
-from dbt_lineagex.sql.parser.parse import Parsed
 from dbt_lineagex.sql.variables import VARIABLE
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from dbt_lineagex.sql.dialects.syntax import Syntax
+from dbt_lineagex.sql.syntax import Syntax
 from dbt_lineagex.sql.variables import VARIABLE
 
 _DOLLAR_TAG = r"\$(?:[^\W\d]\w*)?\$"

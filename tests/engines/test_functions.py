@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.dialects.builtins import may_be_built_in
-from dbt_lineagex.sql.dialects.traits import traits_of
 from tests.engines.commands import answer, run
 from tests.support.build import lineage_of
 from tests.support.scripts import trace, trace_files

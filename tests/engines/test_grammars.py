@@ -2,8 +2,8 @@
 
 import pytest
 
-from dbt_lineagex.sql.dialects.traits import traits_of
-from dbt_lineagex.sql.parser.parse import parse
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.parse import parse
 from tests.engines.mutations import crashes
 from tests.engines.statements import STATEMENTS
 from tests.support.scripts import trace_files

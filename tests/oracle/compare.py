@@ -8,8 +8,8 @@ import psycopg
 from dbt_lineagex.data.lineage import Edge
 from dbt_lineagex.data.resolution import Resolution, Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query
-from dbt_lineagex.sql.dialects.traits import traits_of
-from dbt_lineagex.sql.parser.parse import Unparsable, parse
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.parse import Unparsable, parse
 from tests.oracle.generator import TABLES
 from tests.oracle.server import Answer, Oracle
 

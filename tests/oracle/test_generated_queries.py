@@ -3,8 +3,8 @@ import re
 from msgspec.structs import replace
 
 from dbt_lineagex.resolve.statement import resolve_query
-from dbt_lineagex.sql.dialects.traits import traits_of
-from dbt_lineagex.sql.parser.parse import parse
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.parse import parse
 from tests.oracle.compare import Catalog, first_difference
 from tests.oracle.generator import generate
 from tests.oracle.server import Flow

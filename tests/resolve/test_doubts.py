@@ -2,7 +2,7 @@
 
 import pytest
 
-from dbt_lineagex.sql.parser.parse import Unparsable
+from dbt_lineagex.sql.parse import Unparsable
 from tests.support.resolving import codes, named, resolve
 
 

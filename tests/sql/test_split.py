@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from dbt_lineagex.sql.dialects.traits import DIALECTS, traits_of
+from dbt_lineagex.sql.dialects import every_dialect, traits_of
 from dbt_lineagex.sql.script.split import split
 from dbt_lineagex.sql.script.statements import read_statement
 
@@ -146,7 +146,7 @@ FRAGMENTS = re.split(
 def check_random_scripts(seed, count):
     """Each piece is a stretch of the script at its stated place, in order, and reading it never raises."""
     chance = random.Random(seed)
-    dialects = sorted(DIALECTS)
+    dialects = sorted(traits.name for traits in every_dialect())
     for _ in range(count):
         script = "".join(chance.choice(FRAGMENTS) + chance.choice(("", " ", " ")) for _ in range(40))
         traits = traits_of(chance.choice(dialects))

@@ -3,7 +3,7 @@
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, Name, Project, StoredColumn, StoredTable
-from dbt_lineagex.sql.dialects.traits import traits_of
+from dbt_lineagex.sql.dialects import traits_of
 
 
 def project_of(models, tables=None, dialect="postgres"):

@@ -4,8 +4,8 @@ from sqlglot import exp
 
 from dbt_lineagex.data.resolution import Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query, resolve_writes
-from dbt_lineagex.sql.dialects.traits import traits_of
-from dbt_lineagex.sql.parser.parse import parse
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.parse import parse
 
 TABLES = {"t": "id a b c", "u": "id x y"}
 

@@ -10,8 +10,8 @@ from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.naming import node_ids, short_id
 from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, Name, Project
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.sql.traits import Traits
 
 _BUILDERS_FIRST = ("model", "snapshot", "seed", "source")
 

@@ -18,7 +18,7 @@ from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.shapes import shape
 from dbt_lineagex.data.diagnostics import CODES, diagnose
 from dbt_lineagex.data.resolution import Resolution, Table
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 if TYPE_CHECKING:
     from dbt_lineagex.analyze.dbt.one_model import ModelQuery

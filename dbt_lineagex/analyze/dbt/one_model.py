@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.resolve.statement import resolve_query
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.parser.limits import too_large
-from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, parse
+from dbt_lineagex.sql.traits import Traits
 
 Parts = tuple[str, ...]
 

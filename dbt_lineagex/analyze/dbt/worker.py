@@ -12,7 +12,7 @@ from dbt_lineagex.analyze.dbt.directory import Directory
 from dbt_lineagex.analyze.dbt.models import Models
 from dbt_lineagex.analyze.dbt.workers import Share, send
 from dbt_lineagex.data.project import Project
-from dbt_lineagex.sql.dialects.traits import traits_of
+from dbt_lineagex.sql.dialects import traits_of
 
 _MODELS_PER_BATCH = 8
 

@@ -19,9 +19,9 @@ from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement,
 from dbt_lineagex.data.project import DocumentedColumn, StoredColumn
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.script.actions import Declared
 from dbt_lineagex.sql.script.cursor import Cursor
+from dbt_lineagex.sql.traits import Traits
 
 _KINDS: dict[str, NodeKind] = {
     "table": "table",

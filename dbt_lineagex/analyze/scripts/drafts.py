@@ -14,7 +14,7 @@ from dbt_lineagex.analyze.scripts.survivors import find_survivors
 from dbt_lineagex.analyze.scripts.timeline import Timeline
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Project
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 
 def analyze_scripts(

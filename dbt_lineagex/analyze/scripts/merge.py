@@ -11,7 +11,7 @@ from dbt_lineagex.data.edges import merge
 from dbt_lineagex.data.lineage import Clause, Column, Input, Read, Step
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 _Lines = TypeVar("_Lines", Step, Clause)
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dbt_lineagex.analyze.scripts.relations import Relation, Site, Version
 from dbt_lineagex.data.project import Name, StoredTable
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.script.actions import Parts
+from dbt_lineagex.sql.traits import Traits
 
 _FILE = re.compile(r"/|\.(?:[ct]sv|parquet|(?:nd)?jsonl?|xlsx)(?:\.\w+)?$", re.IGNORECASE)
 """DuckDB reads files as tables. They are in no schema."""
@@ -151,8 +151,12 @@ class Namespace:
             for database in (key.database, *(other for other in others if not (other and key.database))):
                 yield key._replace(database=database, temporary=True)
                 yield key._replace(database=database)
-        if len(parts) > 1 and parts[-2] == site.session.schema and self.traits.name in ("snowflake", "flink"):
-            yield self._session_key(parts[-1])  # These keep temporary objects in the current schema.
+        if (
+            len(parts) > 1
+            and parts[-2] == site.session.schema
+            and self.traits.syntax.temporaries_in_current_schema
+        ):
+            yield self._session_key(parts[-1])
 
     def _names(self, parts: Parts, site: Site) -> Iterator[Name]:
         session, default = site.session, self.traits.default_schema

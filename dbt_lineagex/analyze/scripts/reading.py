@@ -12,13 +12,12 @@ from sqlglot import exp
 from dbt_lineagex.analyze.scripts.timeline import ReadScript
 from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.data.project import Name, Project, Script, StoredTable
-from dbt_lineagex.sql.dialects.syntax import syntax_of
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.script.actions import Action, Create, Declared, Parts, Report, Use, Write
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.script.split import Piece, split
 from dbt_lineagex.sql.script.statements import read_statement
 from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.sql.traits import Traits
 
 
 def read_scripts(project: Project, traits: Traits) -> list[ReadScript]:
@@ -49,7 +48,7 @@ def _actions(script: Script, traits: Traits) -> list[tuple[Piece, Action]]:
 
 def _declared_variables(piece: Piece, traits: Traits) -> set[str]:
     """Those of `DECLARE a, b INT64` and `DECLARE OR REPLACE VARIABLE a`."""
-    if not syntax_of(traits).bare_variables or piece.text[:7].upper() != "DECLARE":
+    if not traits.syntax.bare_variables or piece.text[:7].upper() != "DECLARE":
         return set()
     cursor = Cursor(piece.text, traits)
     cursor.take("DECLARE OR REPLACE", "DECLARE")

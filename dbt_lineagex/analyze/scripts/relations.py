@@ -11,9 +11,9 @@ import msgspec
 
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Name, StoredTable
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.script.actions import Change, Create, DropColumn, RenameColumn
 from dbt_lineagex.sql.script.split import Piece
+from dbt_lineagex.sql.traits import Traits
 
 
 class Session(NamedTuple):

@@ -16,11 +16,10 @@ from dbt_lineagex.analyze.scripts.timeline import Timeline
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.resolution import Resolution, Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query, resolve_writes
-from dbt_lineagex.sql.dialects.syntax import syntax_of
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.parser.limits import too_large
 from dbt_lineagex.sql.script.actions import Create, Declared, Like, Parts, Write
 from dbt_lineagex.sql.script.cursor import problem_at
+from dbt_lineagex.sql.traits import Traits
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,7 @@ class Resolver:
 
     def _define(self, relation: Relation, create: Create, catalog: _Catalog) -> tuple[Shape, Filling | None]:
         declared = self._declared(create, catalog)
-        adds = create.kind == "table" and syntax_of(self.traits).adds_query_columns
+        adds = create.kind == "table" and self.traits.syntax.adds_query_columns
         if create.failure:
             resolution = _failure(create.failure)
         elif (query := create.query) is None:
@@ -270,8 +269,7 @@ class Resolver:
 
 def _is_missing(relation: Relation, traits: Traits) -> bool:
     return (
-        not (relation.create or relation.stored)
-        and relation.name.database in syntax_of(traits).empty_databases
+        not (relation.create or relation.stored) and relation.name.database in traits.syntax.empty_databases
     )
 
 

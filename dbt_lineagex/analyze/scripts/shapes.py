@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dbt_lineagex.data.lineage import Column
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.script.actions import Change, Declared, DropColumn, Like, PutColumn, RenameColumn
+from dbt_lineagex.sql.traits import Traits
 
 
 class Shape(NamedTuple):

@@ -12,7 +12,6 @@ from dbt_lineagex.analyze.scripts.namespace import Key, Namespace
 from dbt_lineagex.analyze.scripts.relations import Relation, Session, Site
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.project import Name, Project, Script
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.script.actions import (
     Action,
     Alter,
@@ -27,6 +26,7 @@ from dbt_lineagex.sql.script.actions import (
     Write,
 )
 from dbt_lineagex.sql.script.split import Piece
+from dbt_lineagex.sql.traits import Traits
 
 
 class ReadScript(NamedTuple):

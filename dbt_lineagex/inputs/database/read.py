@@ -17,7 +17,8 @@ from dbt_lineagex.inputs.database.connect import Query, connect
 from dbt_lineagex.inputs.database.engines import SQLITE, Engine
 from dbt_lineagex.inputs.database.url import Url
 from dbt_lineagex.inputs.sql import name_parts, stored_parts
-from dbt_lineagex.sql.dialects.traits import Traits, traits_of
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.traits import Traits
 
 CONNECT_SECONDS = 5
 READ_FACTOR = 12

@@ -13,7 +13,7 @@ from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.inputs.dbt.artefacts import Column, Node, Resource
 from dbt_lineagex.inputs.dbt.names import unquote
 from dbt_lineagex.inputs.dbt.values import as_json, storage_settings
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 
 def tags_of(thing: Resource | Column) -> tuple[str, ...]:

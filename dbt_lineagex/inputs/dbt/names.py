@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from dbt_lineagex.data.project import Name
 from dbt_lineagex.inputs.dbt.artefacts import Node
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 _IDENTIFIER = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]|[^\s."`\'\[\](),;]+'
 _PART = re.compile(_IDENTIFIER)
@@ -44,7 +44,7 @@ class Namer:
         self._traits = traits
         examples = (split_relation(node.relation_name) for node in nodes if node.resource_type != "source")
         quoted = [is_quoted for _, is_quoted in next(filter(None, examples), [])]
-        self._quoted = ([traits.fold != "upper"] * 3 + quoted)[-3:]
+        self._quoted = ([traits.dbt_quotes_names] * 3 + quoted)[-3:]
 
     def name(self, node: Node) -> Name:
         parts = split_relation(node.relation_name)[-3:]
@@ -53,6 +53,7 @@ class Namer:
             declared = [unquote(text or "")[0] for text in (node.database, node.schema, table or node.name)]
             parts[:0] = list(zip(declared, self._quoted, strict=True))[: 3 - len(parts)]
         traits = self._traits
-        # Trino and Redshift fold a name even when it is quoted.
-        database, schema, table = [traits.stored(t, quoted and traits.exact_tables) for t, quoted in parts]
+        database, schema, table = [
+            traits.stored(t, quoted and not traits.folds_quoted_tables) for t, quoted in parts
+        ]
         return Name(database if traits.has_databases else "", schema, table)

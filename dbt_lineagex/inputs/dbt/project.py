@@ -18,7 +18,8 @@ from dbt_lineagex.inputs.dbt.dependants import exposures_of, functions_of, tests
 from dbt_lineagex.inputs.dbt.documentation import about, documented_columns, selectors
 from dbt_lineagex.inputs.dbt.names import Namer, file_of
 from dbt_lineagex.inputs.dbt.seeds import file_checksum, seed_header
-from dbt_lineagex.sql.dialects.traits import Traits, find_traits, traits_of
+from dbt_lineagex.sql.dialects import find_traits, traits_of
+from dbt_lineagex.sql.traits import Traits
 
 # dbt-oracle has its own, as Oracle's names can't start with an underscore.
 _CTE_NAMES = ("__dbt__cte__{}", "dbt__cte__{}__")

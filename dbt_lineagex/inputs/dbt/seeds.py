@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dbt_lineagex.inputs.dbt.artefacts import Node
 from dbt_lineagex.inputs.text import decode
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 _HEADER_BYTES = 1 << 18
 
@@ -19,7 +19,7 @@ _HEADER_BYTES = 1 << 18
 def seed_header(seed: Node, project_dir: Path | None, traits: Traits) -> tuple[str, ...] | None:
     quoted = seed.config.quote_columns
     if quoted is None:
-        quoted = traits.fold != "upper"
+        quoted = traits.dbt_quotes_names
     head = _content(seed, project_dir, _HEADER_BYTES)
     if not head:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from dbt_lineagex.data.project import Name, StoredColumn, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, CatalogEntry
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 
 def stored_table(entry: CatalogEntry, name: Name, traits: Traits) -> StoredTable:

@@ -7,8 +7,8 @@ from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 from sqlglot.tokenizer_core import TokenType
 
+from dbt_lineagex.sql.parse import Parsed, Unparsable, parse, sqlglot_dialect
 from dbt_lineagex.sql.parser.outline import Segment
-from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, grammar, parse
 
 Quote = tuple[str, int, int]
 """Text, with its first and last line."""
@@ -150,7 +150,7 @@ class Quoter:
     def _printed(self, node: exp.Expr) -> str:
         try:
             return node.sql(
-                dialect=grammar(self._parsed.traits.grammar),
+                dialect=sqlglot_dialect(self._parsed.traits),
                 comments=False,
                 unsupported_level=ErrorLevel.IGNORE,
             )

@@ -12,7 +12,7 @@ from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term, apply, leaf
 from dbt_lineagex.resolve.core.types import type_from_text
 from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive
-from dbt_lineagex.sql.dialects.traits import Traits
+from dbt_lineagex.sql.traits import Traits
 
 
 class Field(Struct, frozen=True, eq=False):

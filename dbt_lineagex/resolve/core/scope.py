@@ -16,8 +16,8 @@ from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, table_rel
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term
 from dbt_lineagex.resolve.core.values import Value
-from dbt_lineagex.sql.dialects.traits import Precedence
-from dbt_lineagex.sql.parser.parse import Parsed
+from dbt_lineagex.sql.parse import Parsed
+from dbt_lineagex.sql.traits import Precedence
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.select.ctes import Ctes

@@ -9,8 +9,9 @@ from msgspec import Struct, structs
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from dbt_lineagex.sql.dialects.traits import Traits
-from dbt_lineagex.sql.parser.parse import grammar
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.parse import sqlglot_dialect
+from dbt_lineagex.sql.traits import Traits
 
 
 class Type(Struct, frozen=True, gc=False):
@@ -33,20 +34,20 @@ _NESTED = re.compile(r"\b(struct|row|array|map|multiset|tuple|nested|record)\s*[
 
 def type_from_text(text: str, traits: Traits) -> Type | None:
     """A catalog's nested type. None for a scalar, and for one that can't be read."""
-    return _parse(text, traits.grammar) if text else None
+    return _parse(text, traits) if text else None
 
 
 def type_from_schema(text: str) -> Type | None:
     """Spark's `a INT, b STRING`, or a whole type."""
-    return _parse(text if _NESTED.match(text.strip()) else f"struct<{text}>", "spark")
+    return _parse(text if _NESTED.match(text.strip()) else f"struct<{text}>", traits_of("spark"))
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str, grammar_name: str) -> Type | None:
+def _parse(text: str, traits: Traits) -> Type | None:
     if not _NESTED.search(text):
         return None
     try:
-        type_ = type_from_tree(exp.DataType.build(text, dialect=grammar(grammar_name), udt=True))
+        type_ = type_from_tree(exp.DataType.build(text, dialect=sqlglot_dialect(traits), udt=True))
     except (SqlglotError, ValueError, RecursionError):
         return None
     return type_ and structs.replace(type_, text=text)

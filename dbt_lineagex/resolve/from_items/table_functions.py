@@ -98,7 +98,7 @@ def _unnested_fields(elements: Sequence[Value], named: int, alias: str, scope: S
         if type_ and type_.fields and traits.unnest_structs and named != len(elements):
             fields += members(element, scope).fields
         elif named or not traits.unnest_structs:
-            lone = len(elements) == 1 and traits.unnamed == "postgres"
+            lone = len(elements) == 1 and traits.alias_names_unnest
             fields.append(walk.field(alias if lone and alias else "unnest", element))
     return fields
 

@@ -58,8 +58,7 @@ def _grouping(node: exp.Expr, output: Relation, reader: Reader) -> Term:
     node = node.unnest() if type(node) is exp.Paren else node
     if node.is_int and reader.scope.walk.traits.group_ordinals:
         return _ordinal(node, output, reader)
-    if type(node) is not exp.Column and reader.scope.walk.traits.alias_in_order == "never":
-        # Where ORDER BY sees aliases only as bare names, so does GROUP BY.
+    if type(node) is not exp.Column and not reader.scope.walk.traits.alias_in_group_expressions:
         scope, reader.scope = reader.scope, reader.scope.seeing(None, "never")
         term = reader.read(node)
         reader.scope = scope
@@ -116,7 +115,7 @@ def _output_key(node: exp.Expr, output: Relation, reader: Reader, *, first: bool
         if (
             allowed
             and (fields := output.named(key))
-            and (first or not inputs or scope.walk.traits.unnamed != "postgres")
+            and (first or not inputs or scope.walk.traits.output_settles_group_key)
         ):
             scope.walk.note_read(fields[0].value, node.this)  # It may have come through a star.
             return reader.use(fields[0].value, Kind.identity, ())

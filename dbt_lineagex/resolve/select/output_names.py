@@ -47,7 +47,7 @@ _POSTGRES_TYPES = {
 
 def default_name(node: exp.Expr, position: int, walk: Walk) -> str:
     traits = walk.traits
-    if traits.unnamed == "postgres":
+    if traits.unnamed == "function":
         return _postgres_name(node, walk)[0] or "?column?"
     inner = node.unnest() if type(node) is exp.Paren else node
     if isinstance(inner, (exp.Column, exp.Dot)) and type(last := inner.parts[-1]) is exp.Identifier:
@@ -56,13 +56,13 @@ def default_name(node: exp.Expr, position: int, walk: Walk) -> str:
         return walk.name(inner.expression)
     if (
         inner.args.get("variant_extract")
-        and traits.unnamed == "spark"
+        and traits.unnamed == "printed_bare"
         and (keys := inner.expression.expressions)
     ):
         return str(keys[-1].name or inner.this.name)
     if traits.unnamed == "numbered":
         return traits.unnamed_pattern.format(position, position + 1)
-    if traits.unnamed in ("duckdb", "spark") and (name := _printed_name(inner, walk)):
+    if traits.unnamed in ("printed", "printed_bare") and (name := _printed_name(inner, walk)):
         return name
     text = " ".join(walk.quoter.quote(Place(node, ("item",)))[0].split())
     if traits.unnamed == "packed_text":
@@ -72,13 +72,13 @@ def default_name(node: exp.Expr, position: int, walk: Walk) -> str:
 
 def _printed_name(node: exp.Expr, walk: Walk) -> str:
     """DuckDB and Spark print the tree: `(a + b)`, `sum(a)`. Empty for the forms that aren't known here."""
-    spark, node = walk.traits.unnamed == "spark", node.unnest() if type(node) is exp.Paren else node
+    bare, node = walk.traits.unnamed == "printed_bare", node.unnest() if type(node) is exp.Paren else node
     if type(node) is exp.Column:
-        return node.name if spark else ".".join(part.name for part in node.parts)
+        return node.name if bare else ".".join(part.name for part in node.parts)
     if type(node) is exp.Literal:
-        return node.name if spark else printed(node)
+        return node.name if bare else printed(node)
     if type(node) is exp.Count and type(node.this) is exp.Star:
-        return "count(1)" if spark else "count_star()"
+        return "count(1)" if bare else "count_star()"
     if type(node) is exp.Null:
         return "NULL"
     parts = [_printed_name(part, walk) for part in node.iter_expressions()]

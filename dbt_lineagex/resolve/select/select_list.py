@@ -65,8 +65,7 @@ class SelectList:
             return self._inner_alias(key)
         if position in self._reading:
             return None
-        looks_ahead = traits.alias_in_select == "alias" or traits.alias_qualifier
-        if self._reading and position > self._reading[-1] and not looks_ahead:
+        if self._reading and position > self._reading[-1] and not traits.forward_aliases:
             return None
         fields = self._fields.get(position) or self._read(position, self._item_scope())
         return next(
@@ -94,7 +93,7 @@ class SelectList:
             plain = [item.this] if type(item) is exp.Column else []
             for name in item.expressions if type(item) is exp.Aliases else plain:
                 positions.setdefault(walk.key(name), position)
-        if self._items and (select := self._items[0].parent) and walk.traits.alias_in_select == "alias":
+        if self._items and (select := self._items[0].parent) and walk.traits.aliases_anywhere:
             # ClickHouse can name any expression, anywhere in the query or in a WITH around it.
             inner = select.walk(prune=lambda node: isinstance(node, exp.Query) and node is not select)
             named = [

@@ -11,7 +11,8 @@ from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.edges import Key, rename_upstream
 from dbt_lineagex.data.lineage import Column, Lineage, Node
 from dbt_lineagex.query.walk import reachable
-from dbt_lineagex.sql.dialects.traits import Traits, traits_of
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.traits import Traits
 
 Renames = Mapping[Key, str]
 """The former name of each renamed column of the head."""

@@ -10,9 +10,7 @@ from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node, Test
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.findings import Break
-from dbt_lineagex.sql.dialects.traits import traits_of
-
-_NUMBERS_DUPLICATES = ("duckdb", "sqlite")
+from dbt_lineagex.sql.dialects import traits_of
 
 
 def broken_nodes(base: Index, head: Index) -> Iterator[Break]:
@@ -56,7 +54,7 @@ def _lacks(index: Index, key: Key) -> bool:
 def _is_fatal(found: Diagnostic, node: Node, dialect: str) -> bool:
     if found.code == "duplicate_column":
         stored = node.kind != "query" and node.about.materialization != "ephemeral"
-        return stored and dialect not in _NUMBERS_DUPLICATES
+        return stored and not traits_of(dialect).stores_duplicate_columns
     return found.severity == "error"
 
 

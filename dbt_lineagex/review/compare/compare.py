@@ -19,7 +19,7 @@ from dbt_lineagex.review.compare.nodes import comparable, is_only_broken, node_c
 from dbt_lineagex.review.compare.reach import impacts, to_rebuild
 from dbt_lineagex.review.compare.tagged import new_arrivals
 from dbt_lineagex.review.findings import DIFF_FORMAT_VERSION, VERDICTS, Break, Diff, LinkChange, NodeChange
-from dbt_lineagex.sql.dialects.traits import traits_of
+from dbt_lineagex.sql.dialects import traits_of
 
 
 @dataclass(frozen=True)

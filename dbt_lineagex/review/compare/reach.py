@@ -12,9 +12,7 @@ from dbt_lineagex.query.impact import selector, spread
 from dbt_lineagex.query.index import ROWS, Index
 from dbt_lineagex.query.walk import reachable
 from dbt_lineagex.review.findings import Impact, NodeChange, Reach
-
-# Replacing a relation there drops the views that read it.
-_DROPS_VIEWS = ("postgres", "redshift")
+from dbt_lineagex.sql.dialects import traits_of
 
 
 class Downstream:
@@ -85,7 +83,8 @@ def to_rebuild(
     def goes_with(node: str) -> list[str]:
         if head.nodes[node].about.materialization == "ephemeral" and any(c.id == node for c in changed):
             return [reader.id for reader in head.readers(node)]
-        fragile = ("view", "materialized_view", "ephemeral") if head.lineage.dialect in _DROPS_VIEWS else ()
+        drops_views = traits_of(head.lineage.dialect).replacing_drops_views
+        fragile = ("view", "materialized_view", "ephemeral") if drops_views else ()
         return [reader.id for reader in head.readers(node) if reader.about.materialization in fragile]
 
     built = reachable(sorted(nodes & head.nodes.keys()), goes_with)

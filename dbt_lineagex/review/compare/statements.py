@@ -13,7 +13,7 @@ from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.query.walk import reachable
 from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
 from dbt_lineagex.review.sides.side import Side
-from dbt_lineagex.sql.dialects.traits import traits_of
+from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.script.split import Piece, split
 from dbt_lineagex.sql.secrets import mask
 

@@ -19,7 +19,7 @@ from dbt_lineagex.inputs.dbt.tables import tables_in
 from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.inputs.text import decode, read_bytes
 from dbt_lineagex.review.sides.side import Side, read_side
-from dbt_lineagex.sql.dialects.traits import traits_of
+from dbt_lineagex.sql.dialects import traits_of
 
 _MANIFESTS = ("manifest.json", "target/manifest.json")
 _LINEAGES = ("lineage.json", "lineage/lineage.json", "target/lineage/lineage.json")

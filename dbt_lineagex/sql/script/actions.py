@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dbt_lineagex.data.diagnostics import Diagnostic
-from dbt_lineagex.sql.parser.parse import Parsed
+from dbt_lineagex.sql.parse import Parsed
 
 Parts = tuple[str, ...]
 Kind = Literal["table", "view", "materialized_view", "query"]

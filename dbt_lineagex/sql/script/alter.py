@@ -136,7 +136,7 @@ def _changes(verb: str, item: Cursor) -> Iterator[Change]:
 
 def _is_other_object(item: Cursor) -> bool:
     if item.word == "WATERMARK":
-        return item.traits.name == "flink"
+        return item.syntax.watermarks
     indexes = item.word in ("INDEX", "PROJECTION", "KEY", "UNIQUE") and item.syntax.inline_indexes
     return indexes or is_constraint(item) or any(map(item.at, _NO_COLUMN))
 

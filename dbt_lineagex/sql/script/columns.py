@@ -9,7 +9,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_lineagex.data.diagnostics import Diagnostic
-from dbt_lineagex.sql.parser.parse import Unparsable, parse
+from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import Declared, Like, PutColumn
 from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.cursor import Cursor, problem_at
@@ -49,8 +49,7 @@ def is_constraint(item: Cursor) -> bool:
         return following not in _COMMON_TYPES
     if not item.syntax.inline_indexes or item.word not in _INDEXES:
         return False
-    # These words are reserved in MySQL. Elsewhere `key String` is a column.
-    if item.syntax.versioned_comments:
+    if item.syntax.reserves_index_words:
         return item.word != "PROJECTION"
     bare_type = following in _COMMON_TYPES or item.peek(2).kind == "end" or item.peek(2).word in _AFTER_TYPE
     if item.word == "PROJECTION":
@@ -142,7 +141,7 @@ def _with_option(column: Declared, item: Cursor) -> Declared:
         return replace(column, insertable=item.syntax.positional_generated)
     if item.take("AS", "MATERIALIZED", "ALIAS"):
         start = item.index
-        if item.word == "(" and item.traits.name != "flink" and not item.syntax.skips_identity:
+        if item.word == "(" and item.syntax.brackets_end_computed:
             item.skip()
         else:
             item.skip_to(("COMMENT", "PERSISTED", "CODEC", "TTL", "FIRST", "AFTER"))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, parse
+from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.script.actions import Action, Create, Declared, Kind, Like, Parts, Report, Write
 from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.columns import read_columns, read_description, read_like, undeclared_columns
@@ -131,7 +131,7 @@ class _Body:
         """MySQL needs no AS before the query."""
         cursor = self.cursor
         return cursor.at("WITH RECURSIVE") or (
-            cursor.syntax.versioned_comments and cursor.word == "WITH" and cursor.peek(2).word == "AS"
+            cursor.syntax.optional_as and cursor.word == "WITH" and cursor.peek(2).word == "AS"
         )
 
     def _other_option(self) -> None:
@@ -196,7 +196,7 @@ class _Body:
             said = "".join(
                 "' " if one.kind == "string" else f"{one.word} " for one in ahead if one.kind != "end"
             )
-            if _AFTER_QUERY.match(said) or (said == "COMMENT ' " and cursor.syntax.as_copies_table):
+            if _AFTER_QUERY.match(said) or (said == "COMMENT ' " and cursor.syntax.comment_after_query):
                 cursor.index = index
                 self._other_option()
                 return cursor.tokens[index - 1].end

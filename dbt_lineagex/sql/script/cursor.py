@@ -10,11 +10,10 @@ import re
 from collections.abc import Collection, Iterator
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.sql.dialects.syntax import syntax_of
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.lexer import Lexer, Token
-from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, parse
+from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.script.actions import Parts
+from dbt_lineagex.sql.traits import Traits
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _GENERIC_TYPES = ("ARRAY", "STRUCT", "MAP", "ROW", "MULTISET", "RANGE", "UNIONTYPE", "STRUCTURED")
@@ -35,7 +34,7 @@ class Cursor:
         """The last of the tokens is of the kind `end`."""
         self.sql = sql
         self.traits = traits
-        self.syntax = syntax_of(traits)
+        self.syntax = traits.syntax
         self.tokens = tokens or list(Lexer(sql, self.syntax).scan(0))
         self.index = 0
 
@@ -143,7 +142,7 @@ class Cursor:
         text = self.sql[token.start : token.end]
         if text[0] == "$":
             return text.split("$", 2)[2].rsplit("$", 2)[0]
-        if self.traits.name == "bigquery" and len(text) > 5 and text[:3] == text[0] * 3:
+        if self.syntax.triple_quotes and len(text) > 5 and text[:3] == text[0] * 3:
             return text[3:-3]
         return text[1:-1].replace(text[-1] * 2, text[-1])
 
@@ -169,7 +168,7 @@ class Cursor:
         parts = [self.identifier()]
         while self.take("."):
             parts.append("" if self.word == "." else self.identifier())
-        if self.traits.name == "bigquery":
+        if self.syntax.dotted_quoted_names:
             return tuple(piece for part in parts for piece in part.split("."))
         return tuple(parts)
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.project import Script
-from dbt_lineagex.sql.dialects.traits import Traits
-from dbt_lineagex.sql.parser.parse import Unparsable
+from dbt_lineagex.sql.parse import Unparsable
 from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.script.split import split
 from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.sql.traits import Traits
 
 _MENTIONS = re.compile(r"\b(?:function|script|macro|aggregate|jar)\s", re.IGNORECASE)
 _OBJECTS = words("FUNCTION SCRIPT MACRO")
@@ -24,7 +24,6 @@ _AFTER_RESULT = words(
     " LEAKPROOF MEMOIZABLE NO NOT OPTIONS PACKAGES PARALLEL PIPELINED READS REMOTE RETURN RETURNS"
     " RUNTIME_VERSION SECURITY SET SONAME SQL STABLE STRICT VOLATILE"
 )
-_JVM_DIALECTS = ("flink", "spark", "databricks", "hive")
 
 
 @dataclass
@@ -143,7 +142,7 @@ class _Declaration:
             if cursor.peek().kind != "string":
                 self.gives_rows = self.gives_rows or cursor.word == "TABLE"
                 return False
-            if self.parameters is None and cursor.traits.name in _JVM_DIALECTS:
+            if self.parameters is None and cursor.syntax.functions_are_classes:
                 self.implementation, self.language = cursor.string(), "java"
         else:
             cursor.skip()

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from dbt_lineagex.sql.dialects.syntax import Syntax, syntax_of
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.lexer import (
     Lexer,
     Token,
@@ -24,6 +22,8 @@ from dbt_lineagex.sql.script.boundaries import (
     until_next_verb,
     words,
 )
+from dbt_lineagex.sql.syntax import Syntax
+from dbt_lineagex.sql.traits import Traits
 
 Flaw = Literal["", "unclosed", "jinja"]
 
@@ -39,7 +39,7 @@ class Piece(NamedTuple):
 
 
 def split(text: str, traits: Traits) -> list[Piece]:
-    syntax = syntax_of(traits)
+    syntax = traits.syntax
     text = open_versioned_comments(text, syntax)
     pieces = list(_Splitter(text, syntax, wary=False).pieces())
     if any(piece.flaw == "unclosed" for piece in pieces):

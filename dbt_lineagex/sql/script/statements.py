@@ -10,11 +10,9 @@ from itertools import islice
 from sqlglot import exp
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.sql.dialects.syntax import syntax_of
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.lexer import Lexer
+from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.parser.limits import too_long
-from dbt_lineagex.sql.parser.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.script import alter
 from dbt_lineagex.sql.script.actions import Action, Create, Parts, Report, Use, Write
 from dbt_lineagex.sql.script.boundaries import CONDITIONS, condition_end, words
@@ -28,6 +26,7 @@ from dbt_lineagex.sql.script.create import (
 )
 from dbt_lineagex.sql.script.cursor import Cursor, blank, problem_at
 from dbt_lineagex.sql.script.split import Piece
+from dbt_lineagex.sql.traits import Traits
 
 _MUTATION = re.compile(r"(?i)(alter\s+table)(\s+\S+\s+)(on\s+cluster\s+\S+\s+)?(update|delete)\b")
 _WRITES = words("INSERT UPDATE DELETE MERGE REPLACE UPSERT")
@@ -71,7 +70,7 @@ def read_statement(piece: Piece, traits: Traits) -> list[Action]:
 
 def _head(sql: str, traits: Traits) -> Cursor:
     """The first tokens, which are enough to tell most statements and the name of their target."""
-    tokens = list(islice(Lexer(sql, syntax_of(traits)).scan(0), _HEAD_TOKENS))
+    tokens = list(islice(Lexer(sql, traits.syntax).scan(0), _HEAD_TOKENS))
     return Cursor(sql, traits, [*tokens[:-1], tokens[-1]._replace(kind="end", word="")])
 
 
@@ -142,7 +141,7 @@ def _read(head: Cursor) -> Iterable[Action]:
         head.syntax.optional_semicolons or condition_end(Lexer(head.sql, head.syntax).scan(0))
     ):
         return []  # Only the condition: the statements that it governs come by themselves.
-    if head.syntax.checked_tables and verb not in ("BEGIN", "CALL"):
+    if head.syntax.unknown_statements_fail and verb not in ("BEGIN", "CALL"):
         return (
             []
             if verb in ("CLEAR", "EXIT", "HELP", "QUIT")
@@ -245,7 +244,7 @@ def _modifiers(cursor: Cursor) -> list[str]:
 
 
 def _create(cursor: Cursor) -> Iterable[Action]:
-    if cursor.traits.name == "flink" and cursor.take("MODEL", "TEMPORARY MODEL"):
+    if cursor.syntax.models and cursor.take("MODEL", "TEMPORARY MODEL"):
         return []
     modifiers = _modifiers(cursor)
     kind = cursor.word
@@ -306,7 +305,11 @@ def _schemas(cursor: Cursor) -> tuple[str, ...]:
     """A search path. DuckDB has all of it in one string."""
     if cursor.word == "DEFAULT":
         return ()
-    if cursor.peek().kind == "string" and cursor.peek(1).kind == "end" and not cursor.traits.exact_tables:
+    if (
+        cursor.peek().kind == "string"
+        and cursor.peek(1).kind == "end"
+        and cursor.syntax.search_path_in_string
+    ):
         cursor = Cursor(cursor.string(), cursor.traits)
     return tuple(name for item in cursor.items() if item.word != "$" and (name := item.name()[-1]) != "$user")
 

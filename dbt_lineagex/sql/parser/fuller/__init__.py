@@ -59,7 +59,7 @@ Each is searched by itself: one that starts with a literal is found far faster t
 """
 
 _EXTENSIONS = {
-    "postgres": "dialects.postgres.FullerParser",
+    "postgres": "dialects.postgres.grammar.FullerParser",
     "redshift": "parser.fuller.others.Redshift",
     "duckdb": "parser.fuller.others.DuckDb",
     "bigquery": "parser.fuller.bigquery.BigQuery",

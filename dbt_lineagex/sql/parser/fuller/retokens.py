@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sqlglot.tokenizer_core import Token, TokenType
 
-from dbt_lineagex.sql.dialects.traits.definition import words
+from dbt_lineagex.sql.traits import words
 
 _OPERATOR = re.compile(r"(?:(?!--|/\*)[-+*/<>=~!@#%^&|?])+")
 _STOCK_OPERATORS = words(

@@ -17,7 +17,6 @@ from sqlglot.expressions import core
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
-from dbt_lineagex.sql.dialects.traits import Traits
 from dbt_lineagex.sql.parser.fuller import has_trap, parse_fully
 from dbt_lineagex.sql.parser.limits import (
     MAX_UNWATCHED_NESTING,
@@ -30,6 +29,7 @@ from dbt_lineagex.sql.parser.limits import (
     too_long,
 )
 from dbt_lineagex.sql.parser.outline import Outline
+from dbt_lineagex.sql.traits import Traits
 from dbt_lineagex.sql.variables import tokenize_with_variables
 
 _OWN_GRAMMARS = ("flink", "exasol")
@@ -60,11 +60,11 @@ class Parsed:
 
 
 @cache
-def grammar(name: str) -> Dialect:
-    if name in _OWN_GRAMMARS:
-        dialect: Dialect = import_module(f"dbt_lineagex.sql.dialects.{name}").DIALECT
+def sqlglot_dialect(traits: Traits) -> Dialect:
+    if traits.name in _OWN_GRAMMARS:
+        dialect: Dialect = import_module(f"dbt_lineagex.sql.dialects.{traits.folder}.grammar").DIALECT
         return dialect
-    return Dialect.get_or_raise(name)
+    return Dialect.get_or_raise(traits.name.replace("ansi", ""))
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
     """Parse one statement, or raise `Unparsable`. CTEs of these lower-case names get an empty body."""
     if problem := too_long(sql):
         raise Unparsable(problem)
-    dialect = grammar(traits.grammar)
+    dialect = sqlglot_dialect(traits)
     try:
         with deep_stack(), _quiet():
             tokens = tokenize_with_variables(sql, dialect.tokenize) if "${" in sql else dialect.tokenize(sql)
@@ -115,7 +115,7 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
 
 def _trees(outline: Outline, traits: Traits) -> list[exp.Expr | None]:
     tokens, sql = outline.tokens, outline.sql
-    name, dialect = traits.grammar, grammar(traits.grammar)
+    name, dialect = traits.name, sqlglot_dialect(traits)
     parser = dialect.parser(max_nodes=budget(tokens))
     if name in _OWN_GRAMMARS:
         return parser.parse(tokens, sql)

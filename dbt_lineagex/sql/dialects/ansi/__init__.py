@@ -1,0 +1,1 @@
+"""SQL of no engine in particular. It accepts what most of them do."""

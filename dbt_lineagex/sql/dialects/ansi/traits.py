@@ -1,0 +1,12 @@
+from dbt_lineagex.sql.syntax import Syntax
+from dbt_lineagex.sql.traits import Traits
+
+ANSI = Traits(
+    "ansi",
+    syntax=Syntax(search_path_in_string=True),
+    dotted_fields=True,
+    alias_in_select="column",
+    alias_in_where="column",
+)
+
+DIALECTS = [ANSI]

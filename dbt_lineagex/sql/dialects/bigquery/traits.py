@@ -1,0 +1,32 @@
+from dbt_lineagex.sql.syntax import BACKTICKS, ESCAPED_QUOTES, TRIPLE_QUOTES, Syntax
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
+
+BIGQUERY = Traits(
+    "bigquery",
+    function_tables=("bigquery",),
+    syntax=Syntax(
+        strings=(*TRIPLE_QUOTES, *ESCAPED_QUOTES),
+        names=(BACKTICKS,),
+        dotted_quoted_names=True,
+        line_comment="--|#",
+        bare_variables=True,
+    ),
+    exact_tables=True,
+    pseudo_columns=NILADIC | words("current_datetime _partitiontime _partitiondate _table_suffix _file_name"),
+    whole_row=True,
+    dotted_fields=True,
+    alias_in_group="alias",
+    alias_in_having="alias",
+    alias_in_qualify="alias",
+    alias_in_order="alias",
+    word_arguments={"normalize_and_casefold": 1},
+    path_unnest=True,
+    unnest_structs=True,
+    unpivot_value_first=True,
+    pivot_names="identifiers",
+    unnamed="numbered",
+    unnamed_pattern="f{0}_",
+    counts_unnamed=True,
+)
+
+DIALECTS = [BIGQUERY]

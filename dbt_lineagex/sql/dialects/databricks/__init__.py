@@ -1,0 +1,1 @@
+"""Databricks, Spark and Hive."""

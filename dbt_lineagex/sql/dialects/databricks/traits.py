@@ -1,0 +1,35 @@
+from dbt_lineagex.sql.syntax import BACKTICKS, ESCAPED_QUOTES, Syntax, prefixed
+from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+
+DATABRICKS = Traits(
+    "databricks",
+    function_tables=("databricks",),
+    syntax=Syntax(
+        strings=(prefixed("r", "'[^']*'"), *ESCAPED_QUOTES),
+        names=(BACKTICKS,),
+        dollar_quotes=True,
+        nested_comments=True,
+        bare_variables=True,
+        positional_generated=True,
+        optional_as=True,
+        functions_are_classes=True,
+    ),
+    default_schema="default",
+    pseudo_columns=NILADIC | words("_metadata grouping__id"),
+    dotted_fields=True,
+    identifier_clause=True,
+    alias_in_select="column",
+    alias_in_having="alias",
+    alias_in_order="alias",
+    grouped_first=True,
+    word_arguments={"timediff": 0, "timeadd": 0},
+    table_functions=output_columns(
+        range="id", explode="col", posexplode="pos col", variant_explode="pos key value"
+    ),
+    generators=True,
+    unnamed="printed_bare",
+    values_pattern="col{1}",
+    partitions_are_columns=True,
+)
+
+DIALECTS = [DATABRICKS, DATABRICKS.relative("spark", "glue", "fabricspark"), DATABRICKS.relative("hive")]

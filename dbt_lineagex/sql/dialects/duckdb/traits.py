@@ -1,0 +1,43 @@
+from dbt_lineagex.sql.syntax import SINGLE_QUOTES, Syntax, escaped, prefixed
+from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+
+DUCKDB = Traits(
+    "duckdb",
+    other_names=("motherduck",),
+    function_tables=("duckdb",),
+    syntax=Syntax(
+        strings=(prefixed("e", escaped("'")), SINGLE_QUOTES),
+        dollar_quotes=True,
+        nested_comments=True,
+        client_lines=r"\.[a-z]",
+        search_path_in_string=True,
+        optional_types=True,
+    ),
+    default_schema="main",
+    pseudo_columns=NILADIC | words("rowid"),
+    whole_row=True,
+    dotted_fields=True,
+    alias_in_select="column",
+    alias_in_where="column",
+    alias_in_having="alias",
+    grouped_first=True,
+    json_arrow=True,
+    method_calls=True,
+    table_functions=output_columns(
+        range="range",
+        generate_series="generate_series",
+        json_each="key value type atom id parent fullkey path",
+        json_tree="key value type atom id parent fullkey path",
+    ),
+    file_readers=("read_", "parquet_scan", "delta_scan", "iceberg_scan", "st_read"),
+    loose_comma=True,
+    implicit_lateral=True,
+    using_in_place=True,
+    columns_per_item=True,
+    unnest_in_select=True,
+    unnamed="printed",
+    duplicate_pattern="{}_{}",
+    stores_duplicate_columns=True,
+)
+
+DIALECTS = [DUCKDB]

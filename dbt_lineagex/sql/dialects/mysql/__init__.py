@@ -1,0 +1,1 @@
+"""MySQL, and the engines that speak its SQL."""

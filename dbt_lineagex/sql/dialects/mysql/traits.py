@@ -1,0 +1,39 @@
+from dbt_lineagex.sql.syntax import BACKTICKS, ESCAPED_QUOTES, Syntax
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
+
+MYSQL = Traits(
+    "mysql",
+    other_names=("mariadb", "tidb"),
+    function_tables=("mysql",),
+    syntax=Syntax(
+        strings=ESCAPED_QUOTES,
+        names=(BACKTICKS,),
+        line_comment=r"--(?![^\s-])|#",
+        versioned_comments=True,
+        positional_generated=True,
+        inline_indexes=True,
+        reserves_index_words=True,
+        adds_query_columns=True,
+        optional_as=True,
+        select_into=False,
+    ),
+    has_databases=False,
+    pseudo_columns=NILADIC | words("utc_date utc_time utc_timestamp _rowid"),
+    alias_in_having="alias",
+    alias_in_subqueries=True,
+    grouped_first=True,
+    json_arrow=True,
+    word_arguments={"get_format": 0},
+    loose_comma=True,
+    using_follows_table=True,
+    values_pattern="column_{0}",
+    target_in_from=True,
+    sequential_assignments=True,
+)
+
+DIALECTS = [
+    MYSQL,
+    MYSQL.relative("starrocks", function_tables=()),
+    MYSQL.relative("doris", function_tables=()),
+    MYSQL.relative("singlestore", function_tables=()),
+]

@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+from dbt_lineagex.sql.dialects.postgres.traits import POSTGRES
+from dbt_lineagex.sql.syntax import escaped
+from dbt_lineagex.sql.traits import NILADIC, words
+
+REDSHIFT = replace(
+    POSTGRES,
+    name="redshift",
+    other_names=(),
+    function_tables=("redshift", "postgres"),
+    syntax=replace(
+        POSTGRES.syntax,
+        strings=(escaped("'"),),
+        use_sets_database=True,
+        search_path_in_string=True,
+        skips_identity=True,
+    ),
+    exact_columns=False,
+    exact_tables=False,
+    folds_quoted_tables=True,
+    max_name_bytes=127,
+    pseudo_columns=NILADIC | words("sysdate oid level current_user_id $path $size"),
+    whole_row=False,
+    dotted_fields=True,
+    alias_in_select="column",
+    alias_in_where="column",
+    alias_in_having="column",
+    alias_in_order="column",
+    alias_in_group_expressions=True,
+    word_arguments={"pgdate_part": 0},
+    loose_comma=False,
+    path_unnest=True,
+)
+
+DIALECTS = [REDSHIFT]

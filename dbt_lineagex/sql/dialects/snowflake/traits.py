@@ -1,0 +1,43 @@
+from dbt_lineagex.sql.syntax import Syntax, escaped
+from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+
+SNOWFLAKE = Traits(
+    "snowflake",
+    function_tables=("snowflake",),
+    syntax=Syntax(
+        strings=(escaped("'"),),
+        dollar_quotes=True,
+        line_comment="--|(?<![:/])//",
+        client_lines=r"![a-z]|(?:put|get)\s+(?:'?file:|@)",
+        use_sets_database=True,
+        temporaries_in_current_schema=True,
+    ),
+    fold="upper",
+    exact_columns=True,
+    exact_tables=True,
+    dbt_quotes_names=False,
+    default_schema="PUBLIC",
+    pseudo_columns=NILADIC
+    | words(
+        "level nextval metadata$action metadata$isupdate metadata$row_id metadata$filename"
+        " metadata$file_row_number metadata$file_last_modified metadata$start_scan_time"
+    ),
+    dollar_columns=True,
+    alias_in_select="column",
+    alias_in_join="column",
+    alias_in_where="column",
+    alias_in_order="alias",
+    word_arguments={"trunc": 1},
+    table_functions=output_columns(
+        generator="-",
+        flatten="seq key path index value this",
+        split_to_table="seq index value",
+        strtok_split_to_table="seq index value",
+    ),
+    measures_last=True,
+    implicit_recursion=True,
+    unnamed="upper_text",
+    values_pattern="COLUMN{1}",
+)
+
+DIALECTS = [SNOWFLAKE]

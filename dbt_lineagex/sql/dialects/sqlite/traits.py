@@ -1,0 +1,35 @@
+from dbt_lineagex.sql.syntax import BACKTICKS, BRACKETS, DOUBLE_QUOTES, Syntax
+from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+
+SQLITE = Traits(
+    "sqlite",
+    function_tables=("sqlite",),
+    syntax=Syntax(
+        names=(DOUBLE_QUOTES, BACKTICKS, BRACKETS),
+        quotes="'\"`[",
+        client_lines=r"\.[a-z]",
+        optional_types=True,
+    ),
+    has_databases=False,
+    default_schema="main",
+    pseudo_columns=NILADIC | words("rowid oid _rowid_"),
+    quoted_strings=True,
+    in_table=True,
+    alias_in_join="column",
+    alias_in_where="column",
+    json_arrow=True,
+    table_functions=output_columns(
+        generate_series="value",
+        json_each="key value type atom id parent fullkey path",
+        json_tree="key value type atom id parent fullkey path",
+    ),
+    using_in_place=True,
+    implicit_recursion=True,
+    forward_ctes=True,
+    intersect_first=False,
+    values_pattern="column{1}",
+    duplicate_pattern="{}:{}",
+    stores_duplicate_columns=True,
+)
+
+DIALECTS = [SQLITE]

@@ -1,0 +1,1 @@
+"""Trino, and the engines that speak much the same SQL."""

@@ -1,0 +1,25 @@
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
+
+TRINO = Traits(
+    "trino",
+    other_names=("starburst",),
+    function_tables=("trino",),
+    fold="lower",
+    folds_quoted_tables=True,
+    default_schema="default",
+    pseudo_columns=NILADIC | words("current_path $path $file_size $file_modified_time $partition $bucket"),
+    dotted_fields=True,
+    alias_in_group="never",
+    alias_in_having="never",
+    alias_in_order="alias",
+    unnest_structs=True,
+    unnamed="numbered",
+    values_pattern="_col{0}",
+)
+
+DIALECTS = [
+    TRINO,
+    TRINO.relative("presto"),
+    TRINO.relative("athena"),
+    TRINO.relative("dremio", function_tables=()),
+]

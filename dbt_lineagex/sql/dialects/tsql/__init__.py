@@ -1,0 +1,1 @@
+"""T-SQL: SQL Server, Synapse and Fabric."""

@@ -1,0 +1,241 @@
+"""The ways in which dialects differ. Each dialect's values are in its folder under `dialects/`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from dbt_lineagex.sql.syntax import STANDARD_SYNTAX, Syntax
+
+Precedence = Literal["column", "alias", "never"]
+"""Which wins when a bare name may be an input column or a select alias. `never` sees no aliases."""
+
+Naming = Literal["function", "text", "upper_text", "packed_text", "printed", "printed_bare", "numbered"]
+"""In that order, `Sum(t.a  +  1)` is called `sum`, `Sum(t.a + 1)`, `SUM(T.A + 1)`, `SUM(T.A+1)`,
+`sum((t.a + 1))`, `sum((a + 1))`, or after its position."""
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def output_columns(**functions: str) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(columns.split()) for name, columns in functions.items()}
+
+
+NILADIC = words(
+    "current_catalog current_date current_role current_schema current_time current_timestamp current_user"
+    " localtime localtimestamp session_user system_user user"
+)
+"""The standard's functions that need no brackets."""
+
+
+@dataclass(frozen=True, eq=False)
+class Traits:
+    """Each trait is named for the one behaviour that it controls. No code tests a dialect's name."""
+
+    # The dialect itself
+
+    name: str
+    other_names: tuple[str, ...] = ()
+    """What dbt adapters and database URLs call it."""
+    relative_of: str = ""
+    """The dialect whose folder and grammar it shares."""
+    function_tables: tuple[str, ...] = ()
+    """The folders whose tables list its functions."""
+    syntax: Syntax = STANDARD_SYNTAX
+
+    # Names
+
+    fold: Literal["lower", "upper", "keep"] = "keep"
+    """What becomes of an unquoted name."""
+    exact_columns: bool = False
+    """Column names, aliases and CTE names that differ in case once folded are different names."""
+    exact_tables: bool = False
+    """The same holds for the names of tables, schemas and databases."""
+    folds_quoted_tables: bool = False
+    """A table's name is folded even when dbt quotes it."""
+    dbt_quotes_names: bool = True
+    """Its dbt adapter quotes the names of relations and of seeds' columns, unless told not to."""
+    max_name_bytes: int = 0
+    """A longer name is cut."""
+    has_databases: bool = True
+    default_schema: str = "public"
+    system_schemas: Mapping[str, str] = field(default_factory=dict)
+    """The schema of unqualified system tables, by the lower-case prefix of their names."""
+
+    # What a name in an expression can mean
+
+    pseudo_columns: frozenset[str] = NILADIC
+    """Names that have no source, unless a relation has a column of that name."""
+    whole_row: bool = False
+    """A relation's alias is a value."""
+    dotted_fields: bool = False
+    """`a.b` may be field b of column a."""
+    properties: frozenset[str] = frozenset()
+    """The properties of built-in types: `a.lat` shows that an undescribed table has a column a."""
+    packages: tuple[str, ...] = ()
+    """Prefixes of the built-in packages, whose functions need no brackets and so look like columns."""
+    quoted_strings: bool = False
+    """A double-quoted name that no relation has is a string."""
+    first_match: bool = False
+    """A name that several relations have means the first, and is no error."""
+    identifier_clause: bool = False
+    """`IDENTIFIER('a')` is a name."""
+    dollar_columns: bool = False
+    """`$1` is the first column."""
+    in_table: bool = False
+    """`a IN t` may name a table."""
+
+    # Where select aliases are seen
+
+    alias_in_select: Precedence = "never"
+    alias_in_join: Precedence = "never"
+    alias_in_where: Precedence = "never"
+    alias_in_group: Precedence = "column"
+    alias_in_having: Precedence = "column"
+    alias_in_qualify: Precedence = "column"
+    alias_in_order: Precedence = "column"
+    """Inside an ORDER BY expression. A key that is a bare name always takes the alias first."""
+    alias_in_subqueries: bool = False
+    """A subquery in the select list sees the earlier aliases, although other items don't."""
+    alias_in_aggregates: bool = False
+    """Where an alias wins over a column, it does so even in an aggregate's arguments."""
+    alias_in_group_expressions: bool = True
+    """`GROUP BY x + 1` sees the alias x, and not only `GROUP BY x`."""
+    grouped_first: bool = False
+    """In HAVING a column that is grouped by wins over an alias."""
+    output_settles_group_key: bool = True
+    """`SELECT t.id FROM t, u GROUP BY id` means the output, although both tables have an id."""
+    forward_aliases: bool = False
+    """A select item sees the aliases after it: `SELECT b + 1, a AS b`."""
+    aliases_anywhere: bool = False
+    """Any expression can be given an alias: `SELECT (a + 1 AS b) * b`."""
+    alias_qualifier: str = ""
+    """A qualifier that makes a name mean a select alias."""
+    group_ordinals: bool = True
+
+    # Calls
+
+    json_arrow: bool = False
+    """`->` is a JSON operator, even where it looks like a lambda."""
+    method_calls: bool = False
+    """`a.f()` is `f(a)`."""
+    word_arguments: Mapping[str, int] = field(default_factory=dict)
+    """The position of a bare word such as a date part, in calls where sqlglot takes it for a column."""
+    infers_aggregates: bool = False
+    """In a grouped query, an unknown function of a column that is no key must be an aggregate."""
+    table_functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The output columns of built-in table functions. None listed means one, named after the alias,
+    and `-` means none."""
+    file_readers: tuple[str, ...] = ()
+    """Prefixes of the table functions that read a file, which is then a relation of its own."""
+
+    # FROM and joins
+
+    one_row_tables: frozenset[str] = frozenset(("dual",))
+    """Built-in tables that are no source."""
+    loose_comma: bool = False
+    """A comma in FROM binds looser than JOIN, so ON and USING don't see what stands before it."""
+    implicit_lateral: bool = False
+    """A subquery in FROM sees the items before it without LATERAL."""
+    using_in_place: bool = False
+    """Under a star a USING key keeps its place on the left, and doesn't move to the front."""
+    using_follows_table: bool = False
+    """USING keys come in their table's order, and a RIGHT JOIN's star starts with its right side."""
+    semi_join_columns: bool = False
+    """The side of a SEMI or ANTI join that only filters can still be read."""
+    path_unnest: bool = False
+    """`FROM t, t.items` unnests a column."""
+    unnest_structs: bool = False
+    """An unnested array of structs gives one column per field."""
+    alias_names_unnest: bool = False
+    """In `FROM unnest(a) AS x` the column is called x too."""
+    measures_last: bool = False
+    """MATCH_RECOGNIZE's ALL ROWS lists the input as it is, and then the measures."""
+    unpivot_value_first: bool = False
+    """UNPIVOT's value column comes before its name column."""
+    pivot_names: Literal["plain", "quoted", "identifiers"] = "plain"
+    """A value `'a b'` gives the column `a b`, or `'a b'`; or `-1` gives `minus_1`."""
+
+    # CTEs and set operations
+
+    implicit_recursion: bool = False
+    """A CTE can read itself without RECURSIVE."""
+    forward_ctes: bool = False
+    """A CTE can read a later one without RECURSIVE."""
+    intersect_first: bool = True
+    """INTERSECT binds tighter than UNION and EXCEPT."""
+
+    # The select list
+
+    assigns_aliases: bool = False
+    """The select item `name = a` is `a AS name`."""
+    except_patterns: bool = False
+    """A string in a star's EXCEPT is a regular expression."""
+    columns_per_item: bool = False
+    """An item with COLUMNS(...) in it is repeated for each column. Otherwise they are all its arguments."""
+    generators: bool = False
+    """In a select list, `explode` and its like give several columns with names of their own."""
+    unnest_in_select: bool = False
+    """In a select list, `unnest` of a struct gives one column per field."""
+    emitting_scripts: bool = False
+    """In a select list, a call of a script gives the columns that its own EMITS declares."""
+
+    # The names of outputs
+
+    unnamed: Naming = "text"
+    """How an output without an alias is named."""
+    unnamed_pattern: str = "_col{0}"
+    values_pattern: str = "col{0}"
+    """Both patterns are formatted with the position from 0, then from 1."""
+    counts_unnamed: bool = False
+    """The number in such a name counts only the outputs without one."""
+    duplicate_pattern: str = ""
+    """How a subquery's later columns of one name are renamed, given the name and a count."""
+    qualifies_duplicates: bool = False
+    """A star over a join calls a later column of the same name `alias.name`."""
+
+    # Writes
+
+    target_in_from: bool = False
+    """UPDATE and DELETE may name their target again in FROM or USING, and mean the same rows."""
+    sequential_assignments: bool = False
+    """In an UPDATE of one table, an assignment reads the values that earlier ones have set."""
+    output_into_table: bool = False
+    """What a write returns INTO goes to a table, and not to variables."""
+    partitions_are_columns: bool = False
+    """An INSERT's PARTITION clause names columns, and not partitions."""
+    short_inserts: bool = False
+    """An INSERT without a column list may fill just the first columns."""
+    stores_duplicate_columns: bool = False
+    """A table can be made from `SELECT a, a`: the later column is renamed."""
+    replacing_drops_views: bool = False
+    """When dbt replaces a relation, the views that read it are dropped."""
+
+    @property
+    def folder(self) -> str:
+        return self.relative_of or self.name
+
+    def relative(self, name: str, *other_names: str, **differences: Any) -> Traits:
+        """A dialect so like this one that it needs no folder of its own."""
+        return replace(self, name=name, other_names=other_names, relative_of=self.name, **differences)
+
+    def stored(self, name: str, quoted: bool) -> str:
+        """An identifier as the warehouse stores it: `Orders` is `orders` in Postgres."""
+        if not quoted and self.fold == "lower":
+            # PostgreSQL folds only ASCII letters.
+            name = name.lower() if name.isascii() else name.encode().lower().decode()
+        elif not quoted and self.fold == "upper":
+            name = name.upper()
+        if self.max_name_bytes and len(name) * 4 > self.max_name_bytes:
+            name = name.encode()[: self.max_name_bytes].decode(errors="ignore")
+        return name
+
+    def column_key(self, stored: str) -> str:
+        """Equal for stored names that mean the same column."""
+        return stored if self.exact_columns else stored.lower()
+
+    def table_key(self, stored: str) -> str:
+        return stored if self.exact_tables else stored.lower()
