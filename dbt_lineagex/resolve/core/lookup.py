@@ -13,6 +13,7 @@ from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.types import Type
 from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive, unknown_value
+from dbt_lineagex.sql.parser.versions import call_arguments
 from dbt_lineagex.sql.variables import VARIABLE
 
 _ORDINARY_WORDS = frozenset(("level", "user", "uid", "oid", "pi", "dummy"))
@@ -76,12 +77,10 @@ def relation_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
 
 def spelled_name(node: exp.Expr) -> list[exp.Identifier]:
     """The parts of the name in IDENTIFIER('a.b'). Empty if it is anything else, or is computed."""
-    if type(node) is exp.DynamicIdentifier and not node.expressions:
-        text = node.this
-    elif type(node) is exp.Anonymous and node.name.lower() == "identifier" and len(node.expressions) == 1:
-        text = node.expressions[0]
-    else:
+    arguments = call_arguments("identifier", node)
+    if len(arguments) != 1:
         return []
+    [text] = arguments
     parts = re.findall(r'["`]([^"`]+)["`]|([^."`]+)', text.name) if text.is_string else []
     return [
         exp.Identifier(this=quoted or bare, quoted=bool(quoted)).update_positions(text)

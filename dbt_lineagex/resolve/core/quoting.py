@@ -9,6 +9,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse, sqlglot_dialect
 from dbt_lineagex.sql.parser.outline import Segment
+from dbt_lineagex.sql.parser.versions import meta_get
 
 Quote = tuple[str, int, int]
 """Text, with its first and last line."""
@@ -28,11 +29,11 @@ class Place(Struct, frozen=True):
 
 def anchor(node: exp.Expr) -> exp.Expr | None:
     """A part of the node that knows its position, and isn't inside a nested query."""
-    if node.meta_get("start") is not None:
+    if meta_get(node, "start") is not None:
         return node
     pending = [node]
     for part in pending:
-        if part.meta_get("start") is not None:
+        if meta_get(part, "start") is not None:
             return part
         if len(pending) < _ANCHOR_SEARCH:
             pending += (c for c in part.iter_expressions() if not isinstance(c, (exp.Select, exp.With)))
@@ -103,7 +104,7 @@ class Quoter:
         if type(node) is exp.EQ and node.this.is_string and self._parsed.traits.assigns_aliases:
             first += 2
         elif isinstance(node, exp.Alias) and first < last:
-            if node.args["alias"].meta_get("start") == tokens[first].start:
+            if meta_get(node.args["alias"], "start") == tokens[first].start:
                 first += 2  # `alias = expression` and `alias: expression`
             else:
                 last -= 2 if tokens[last - 1].token_type is TokenType.ALIAS else 1
@@ -132,7 +133,7 @@ class Quoter:
 
     def _alone(self, node: exp.Expr) -> Quote:
         """What has no segment to itself is the text around its positions, if that parses back to it."""
-        starts = [start for part in node.walk() if (start := part.meta_get("start")) is not None]
+        starts = [start for part in node.walk() if (start := meta_get(part, "start")) is not None]
         for first, last in self._outline.spans(min(starts), max(starts)) if starts else ():
             quote = self._outline.text(first, last)
             if (first == last and type(node) is exp.Literal) or self._means(quote[0], node):

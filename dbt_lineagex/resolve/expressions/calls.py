@@ -21,6 +21,7 @@ from dbt_lineagex.resolve.core.values import (
 )
 from dbt_lineagex.resolve.expressions import functions
 from dbt_lineagex.resolve.expressions.labels import keys_label
+from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader
@@ -61,7 +62,7 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
         reader.calls.append(f"{schema}.{name}" if schema else name)
         label += f" {reader.calls[-1]!r}"
     label += _as_written(node, name)
-    if node.args.get("format") and (start := node.meta_get("start")) is not None:
+    if node.args.get("format") and (start := meta_get(node, "start")) is not None:
         # The parser rewrites a time's format, and makes one of several that print differently.
         label += f" {reader.scope.walk.outline.string_arguments(start)}"
     term = apply(label, terms, strict=type(node) in functions.STRICT, place=place)
@@ -73,7 +74,7 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
 
 def _as_written(node: exp.Expr, name: str) -> str:
     """What a call's text says and its tree doesn't: the parser makes one node of GETDATE and SYSDATETIME."""
-    is_named = node.meta_get("start") is not None
+    is_named = meta_get(node, "start") is not None
     if type(node) is exp.Struct:
         # A bare column names its field, and the keys of `{'K': a}` are strings.
         keys = (
@@ -127,8 +128,8 @@ def result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
     if node_type in (exp.Cast, exp.TryCast):
         type_ = type_from_tree(node.args.get("to"))
         return type_ if type_ and (type_.fields or type_.element) else None
-    if node_type is exp.FromJson:
-        return type_from_schema(node.expression.name) if node.expression.is_string else None
+    if schema := call_arguments("from_json", node)[1:2]:
+        return type_from_schema(schema[0].name) if schema[0].is_string else None
     if node_type is exp.Struct and len(terms) == len(node.expressions):
         return Type(tuple((part.name, term.type) for part, term in zip(node.expressions, terms, strict=True)))
     inner = next((term.type for term in terms if term.type), None)

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.sql.dialects.builtins import may_be_built_in
+from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
 
 STRICT = frozenset(
     (
@@ -136,7 +137,9 @@ def is_volatile(node: exp.Expr, name: str) -> bool:
 
 def returns_rows(node: exp.Expr, name: str, walk: Walk) -> bool:
     """In a select list it multiplies the rows, as `unnest(a)` does."""
-    if isinstance(node, (exp.Explode, exp.Unnest, exp.Inline, exp.Stack, exp.ExplodingGenerateSeries)):
+    if isinstance(node, (exp.Explode, exp.Unnest, exp.Inline, exp.ExplodingGenerateSeries)):
+        return True
+    if call_arguments("stack", node):
         return True
     return isinstance(node, exp.Anonymous) and (name in walk.traits.table_functions or name == "inline_outer")
 
@@ -145,7 +148,7 @@ def spelling(node: exp.Expr, walk: Walk) -> str:
     """A function's name as written, in lower case. Empty for operators and for calls that sqlglot adds."""
     if isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc)):
         return node.name.lower()
-    start = node.meta_get("start")
+    start = meta_get(node, "start")
     if start is not None:
         return walk.sql[start : node.meta["end"] + 1].lower()
     if isinstance(node, (exp.Binary, exp.Case, exp.If, exp.Array)) or not isinstance(node, exp.Func):

@@ -47,6 +47,7 @@ from dbt_lineagex.resolve.expressions.references import (
 )
 from dbt_lineagex.resolve.expressions.subqueries import read_exists, read_in, read_subquery
 from dbt_lineagex.resolve.select.stars import columns_matching, star_relation
+from dbt_lineagex.sql.parser.versions import DynamicIdentifier, meta_get
 
 
 class Reader:
@@ -177,10 +178,10 @@ def _operator(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
 
 def _binary(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
     """`a + b + c + ...` leans left and can be thousands long, so this is a loop."""
-    if node.meta_get("start") is not None:
+    if meta_get(node, "start") is not None:
         return read_call(reader, node, kind, path)
     chain = [node]
-    while _RULES.get(type(chain[-1].this)) is _binary and chain[-1].this.meta_get("start") is None:
+    while _RULES.get(type(chain[-1].this)) is _binary and meta_get(chain[-1].this, "start") is None:
         chain.append(chain[-1].this)
     kind = computed(kind)
     term = reader.read(chain[-1].this, kind, path)
@@ -232,7 +233,7 @@ _RULES: dict[type, Rule] = {
     exp.Columns: _columns,
     exp.Parameter: read_parameter,
     exp.PositionalColumn: read_positional,
-    exp.DynamicIdentifier: read_dynamic,
+    DynamicIdentifier: read_dynamic,
     exp.Anonymous: read_anonymous,
     exp.In: read_in,
     exp.Window: read_window,

@@ -14,6 +14,7 @@ from dbt_lineagex.resolve.core.terms import Term, apply, digest
 from dbt_lineagex.resolve.core.values import Kind, combination
 from dbt_lineagex.resolve.expressions import Reader, conjuncts
 from dbt_lineagex.resolve.select.select_list import SelectList
+from dbt_lineagex.sql.parser.versions import meta_get
 
 _UNDERSTOOD = frozenset(
     (
@@ -67,7 +68,7 @@ def join(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> Sources
     if not keys:
         return both
     merged, named = _merged(left, right, keys, side, scope), both.named
-    if alias := node.meta_get("using_alias"):
+    if alias := meta_get(node, "using_alias"):
         # Postgres's `USING (k) AS j` names the merged keys, and hides nothing.
         named = [*named, Source((scope.walk.key(alias),), Relation(merged.fields[: len(keys)], rows))]
     return Sources(rows, named, [merged])

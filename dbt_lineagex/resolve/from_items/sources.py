@@ -29,6 +29,7 @@ from dbt_lineagex.resolve.from_items.table_arguments import (
 from dbt_lineagex.resolve.from_items.table_functions import rows_from, table_function, unnest
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.select.stars import members
+from dbt_lineagex.sql.parser.versions import meta_get
 
 _TABLE_PARTS = frozenset(
     (
@@ -88,7 +89,7 @@ def _extended(
 
 
 def _offsets(node: exp.Expr) -> list[int]:
-    return [start for part in node.find_all(exp.Identifier) if (start := part.meta_get("start")) is not None]
+    return [start for part in node.find_all(exp.Identifier) if (start := meta_get(part, "start")) is not None]
 
 
 def _is_comma(node: exp.Expr) -> bool:
@@ -165,9 +166,8 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
     if isinstance(call, exp.TableFromRows):
         holder, call = holder if holder.args.get("alias") else call, call.this
     if call.is_string:  # Snowflake's TABLE('s.t').
-        return _stored(
-            table_name(exp.Table(this=exp.DynamicIdentifier(this=call.copy())), scope), holder, scope
-        )
+        name = exp.Anonymous(this="identifier", expressions=[call.copy()])
+        return _stored(table_name(exp.Table(this=name), scope), holder, scope)
     if has_model_input(call):
         return over_model_input(
             call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope)

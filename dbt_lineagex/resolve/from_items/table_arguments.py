@@ -18,6 +18,7 @@ from dbt_lineagex.resolve.core.values import Formula, Kind, Use, derive
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.expressions.functions import spelling
 from dbt_lineagex.resolve.from_items.aliases import aliased
+from dbt_lineagex.sql.parser.versions import meta_get
 
 _OVER_TABLES = (
     *(
@@ -106,7 +107,7 @@ def _table_in(argument: exp.Expr, call: exp.Expr) -> exp.Expr | None:
     if isinstance(argument, exp.Window):
         return argument.this if isinstance(argument.this, (exp.Table, exp.Subquery)) else None
     is_rows = isinstance(argument, exp.Subquery) and (
-        argument.meta_get("is_table") or (call.name.lower() in _ADDED_COLUMNS and _has_descriptor(call))
+        meta_get(argument, "is_table") or (call.name.lower() in _ADDED_COLUMNS and _has_descriptor(call))
     )
     return argument if is_rows or isinstance(argument, exp.Table) else None
 

@@ -21,8 +21,9 @@ from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.expressions.functions import spelling
 from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, column_list, renamed
 from dbt_lineagex.resolve.select.stars import members
+from dbt_lineagex.sql.parser.versions import Stack, call_arguments
 
-_GENERATORS = (exp.Explode, exp.Inline, exp.Stack, exp.QueryTransform, exp.Anonymous)
+_GENERATORS = (exp.Explode, exp.Inline, Stack, exp.QueryTransform, exp.Anonymous)
 _COLUMN_DEFINITIONS = (exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
 
 
@@ -111,8 +112,8 @@ def generator_columns(node: exp.Expr, type_: Type | None, scope: Scope) -> Seque
     if isinstance(node, exp.QueryTransform):
         schema = node.args.get("schema")
         return [column.name for column in schema.expressions] if schema else ("key", "value")
-    if isinstance(node, exp.Stack) and node.this.is_int and (rows := int(node.this.name)):
-        return [f"col{i}" for i in range(ceil(len(node.expressions) / rows))]
+    if (stacked := call_arguments("stack", node)) and stacked[0].is_int and (rows := int(stacked[0].name)):
+        return [f"col{i}" for i in range(ceil(len(stacked[1:]) / rows))]
     if name == "json_tuple":
         return [f"c{i}" for i in range(len(node.expressions) - 1)]
     if name == "inline":

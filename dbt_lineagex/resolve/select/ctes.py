@@ -15,6 +15,7 @@ from dbt_lineagex.resolve.core.terms import leaf
 from dbt_lineagex.resolve.core.values import Origin
 from dbt_lineagex.resolve.expressions import item_value
 from dbt_lineagex.resolve.from_items.aliases import alias_of, as_subquery, column_list, renamed
+from dbt_lineagex.sql.parser.versions import meta_get
 
 
 class Ctes:
@@ -117,7 +118,7 @@ class Ctes:
         """SEARCH and CYCLE add columns, made from the ones that they name."""
         walk, scope = self.scope.walk, self.scope.having(Sources.of(relation))
         fields = list(relation.fields)
-        options = cte.meta_get("options") or (self._node.args.get("search"), self._node.args.get("cycle"))
+        options = meta_get(cte, "options") or (self._node.args.get("search"), self._node.args.get("cycle"))
         for option in filter(None, options):
             keys = exp.Tuple(expressions=[exp.column(name) for name in option.this.find_all(exp.Identifier)])
             names = [walk.name(name) for key in ("expression", "using") if (name := option.args.get(key))]

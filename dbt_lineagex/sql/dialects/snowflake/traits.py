@@ -22,6 +22,7 @@ SNOWFLAKE = Traits(
         "level nextval metadata$action metadata$isupdate metadata$row_id metadata$filename"
         " metadata$file_row_number metadata$file_last_modified metadata$start_scan_time"
     ),
+    identifier_clause=True,
     dollar_columns=True,
     alias_in_select="column",
     alias_in_join="column",
