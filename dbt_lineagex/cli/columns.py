@@ -53,7 +53,7 @@ def command(
     SQL_OR_FILE is the SQL itself, a file, or - for standard input. The tables come from --ddl or --conn,
     or else from a saved lineage, which then gives the default dialect too. The SQL is not run.
     """
-    from dbt_lineagex.jobs.columns import read_query, trace_columns
+    from dbt_lineagex.jobs.trace_query import read_query, trace_columns
 
     if sql_or_file == "-":
         query = Script("<stdin>", decode(sys.stdin.buffer.read()))

@@ -132,7 +132,7 @@ class ImpactTotals(Whole, frozen=True):
     exposures: int
 
 
-class Impact(Whole, frozen=True):
+class ImpactAnswer(Whole, frozen=True):
     changed: tuple[ColumnName, ...]
     totals: ImpactTotals
     nodes: tuple[Reached, ...]
@@ -147,7 +147,7 @@ class Impact(Whole, frozen=True):
     gaps: tuple[Gap, ...] = ()
 
 
-class Finding(Whole, frozen=True):
+class CheckFinding(Whole, frozen=True):
     node: str
     code: str
     message: str
@@ -157,10 +157,10 @@ class Finding(Whole, frozen=True):
 
 
 class Check(Whole, frozen=True):
-    errors: tuple[Finding, ...]
+    errors: tuple[CheckFinding, ...]
     """What will not build."""
-    warnings: tuple[Finding, ...]
-    unchecked: tuple[Finding, ...]
+    warnings: tuple[CheckFinding, ...]
+    unchecked: tuple[CheckFinding, ...]
     """What could not be checked, and why."""
     nodes_checked: int
 

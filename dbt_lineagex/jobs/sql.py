@@ -13,7 +13,7 @@ from dbt_lineagex.data.project import Project, Script
 from dbt_lineagex.inputs.database.engines import ENGINES
 from dbt_lineagex.inputs.database.read import Database, read_database
 from dbt_lineagex.inputs.database.url import Url
-from dbt_lineagex.inputs.sql import (
+from dbt_lineagex.inputs.sql_files import (
     SUFFIXES,
     described_tables,
     inline_script,
@@ -22,7 +22,7 @@ from dbt_lineagex.inputs.sql import (
     split_list,
     stored_parts,
 )
-from dbt_lineagex.jobs.functions import declared_functions
+from dbt_lineagex.jobs.udfs import declared_functions
 from dbt_lineagex.sql.dialects import find_traits, traits_of
 from dbt_lineagex.sql.traits import Traits
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
-from dbt_lineagex.data.answers import Check, CountedEdgeRow, Finding, Impact, Tagged, Trace, Unused
+from dbt_lineagex.data.answers import Check, CheckFinding, CountedEdgeRow, ImpactAnswer, Tagged, Trace, Unused
 from dbt_lineagex.outputs.spreadsheet import Cell, to_csv
 
 
@@ -27,7 +27,7 @@ def trace_csv(trace: Trace) -> str:
     return to_csv(header, rows)
 
 
-def impact_csv(impact: Impact) -> str:
+def impact_csv(impact: ImpactAnswer) -> str:
     rows: list[tuple[Cell, ...]] = []
     for kind, reached in (("node", impact.nodes), ("column", impact.columns)):
         rows += [(kind, one.node, one.column, one.effect, one.distance, one.reason) for one in reached]
@@ -39,7 +39,7 @@ def impact_csv(impact: Impact) -> str:
 def check_csv(check: Check) -> str:
     groups = (("error", check.errors), ("warning", check.warnings), ("unchecked", check.unchecked))
     rows = ((severity, *structs.astuple(finding)) for severity, findings in groups for finding in findings)
-    return to_csv(("severity", *Finding.__struct_fields__), rows)
+    return to_csv(("severity", *CheckFinding.__struct_fields__), rows)
 
 
 def tagged_csv(tagged: Tagged) -> str:

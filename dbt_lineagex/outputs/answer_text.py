@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from dbt_lineagex.data.answers import (
     Check,
+    CheckFinding,
     Effect,
-    Finding,
     Gap,
-    Impact,
+    ImpactAnswer,
     Reached,
     ReachedConsumer,
     Tagged,
@@ -52,7 +52,7 @@ def _series(items: Sequence[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if items[1:] else items[0]
 
 
-def impact_lines(impact: Impact) -> Iterator[str]:
+def impact_lines(impact: ImpactAnswer) -> Iterator[str]:
     whole = {changed.node for changed in impact.changed if not changed.column}
     names = [paint(str(one), "cyan") for one in impact.changed if not one.column or one.node not in whole]
     subject = f"{_series(names)} {'reach' if names[1:] else 'reaches'}"
@@ -107,18 +107,18 @@ def check_lines(check: Check) -> Iterator[str]:
     )
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: CheckFinding) -> str:
     numbers = [str(number) for number in (finding.line, finding.line and finding.column) if number]
     return ":".join([finding.path or finding.node, *numbers])
 
 
-def _cause(finding: Finding) -> str:
+def _cause(finding: CheckFinding) -> str:
     if finding.node and finding.path and finding.line:
         return f"{paint(finding.message)}  {paint(f'({_place(finding)})', 'dim')}"
     return paint(finding.message)
 
 
-def _finding(finding: Finding, severity: str, style: Style) -> str:
+def _finding(finding: CheckFinding, severity: str, style: Style) -> str:
     place = f"{paint(_place(finding), 'bold')}: " if _place(finding) else ""
     about = f"{finding.code} in {finding.node}" if finding.node and finding.path else finding.code
     return f"{place}{paint(severity, style)}: {paint(finding.message)}  {paint(f'({about})', 'dim')}"

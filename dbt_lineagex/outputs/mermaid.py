@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from dbt_lineagex.data.answers import EdgeRow, Impact, Trace
+from dbt_lineagex.data.answers import EdgeRow, ImpactAnswer, Trace
 from dbt_lineagex.data.edges import REFERENCED
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.sql_text import one_line
@@ -107,7 +107,7 @@ def trace_chart(trace: Trace) -> Flowchart:
     return chart
 
 
-def impact_chart(impact: Impact) -> Flowchart:
+def impact_chart(impact: ImpactAnswer) -> Flowchart:
     """The shortest way to each changed value, each node whose rows change, and each exposure."""
     chart = Flowchart()
     for changed in impact.changed:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dbt_lineagex.data.answers import Check, Finding
+from dbt_lineagex.data.answers import Check, CheckFinding
 from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import hidden_reads
@@ -12,13 +12,13 @@ from dbt_lineagex.query.index import Index
 
 
 def check(index: Index) -> Check:
-    errors: list[Finding] = []
-    warnings: list[Finding] = []
-    unchecked: list[Finding] = []
+    errors: list[CheckFinding] = []
+    warnings: list[CheckFinding] = []
+    unchecked: list[CheckFinding] = []
     diagnostics = [("", "", found) for found in index.lineage.diagnostics]
     diagnostics += [(n.id, n.about.path, found) for n in index.lineage.nodes for found in n.diagnostics]
     for node, path, found in diagnostics:
-        finding = Finding(node, found.code, found.message, found.path or path, found.line, found.column)
+        finding = CheckFinding(node, found.code, found.message, found.path or path, found.line, found.column)
         if found.severity == "error":
             errors.append(finding)
         else:
@@ -30,14 +30,14 @@ def check(index: Index) -> Check:
     return Check(_in_order(errors), _in_order(warnings), _in_order(unchecked), checked)
 
 
-def _unexplained(index: Index, node: Node) -> Iterator[Finding]:
+def _unexplained(index: Index, node: Node) -> Iterator[CheckFinding]:
     """What limits the check of a node that has no diagnostic to say so."""
     if (not node.resolved or node.freshness != "current") and (gap := hidden_reads(node)):
-        yield Finding(node.id, gap.code, gap.message, node.about.path)
+        yield CheckFinding(node.id, gap.code, gap.message, node.about.path)
     elif not node.complete and index.readers(node.id):
         message = "its columns are not all known, so any name read from it passes"
-        yield Finding(node.id, "undefined_relation", message, node.about.path)
+        yield CheckFinding(node.id, "undefined_relation", message, node.about.path)
 
 
-def _in_order(findings: list[Finding]) -> tuple[Finding, ...]:
+def _in_order(findings: list[CheckFinding]) -> tuple[CheckFinding, ...]:
     return tuple(sorted(dict.fromkeys(findings), key=lambda f: (f.path, f.line, f.column, f.node)))

@@ -14,7 +14,7 @@ from dbt_lineagex.data.lineage import Edge, Node
 from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.query.formulas import Formulas, cut
 from dbt_lineagex.query.index import ROWS, Index, edges_of, sources_of
-from dbt_lineagex.query.walk import deepest_first
+from dbt_lineagex.query.traversal import deepest_first
 
 T = TypeVar("T", bound=Hashable)
 

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
 from dbt_lineagex.data.sql_text import STRING, one_line
-from dbt_lineagex.query.walk import deepest_first, reachable
+from dbt_lineagex.query.traversal import deepest_first, reachable
 
 LONGEST = 2000
 """A step that would take a formula past this many characters keeps its name, and longer text is cut."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from dbt_lineagex.data.answers import Check, CountedEdgeRow, Impact, Tagged, Trace, Unused, full_name
+from dbt_lineagex.data.answers import Check, CountedEdgeRow, ImpactAnswer, Tagged, Trace, Unused, full_name
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.query.check import check
 from dbt_lineagex.query.edges import counted_edge_rows
 from dbt_lineagex.query.impact import impact
 from dbt_lineagex.query.index import ROWS, Index, edges_of
-from dbt_lineagex.query.names import Names
+from dbt_lineagex.query.name_search import NameSearch
 from dbt_lineagex.query.tags import tagged
 from dbt_lineagex.query.trace import trace
 from dbt_lineagex.query.unused import unused
@@ -40,14 +40,14 @@ class LineageGraph:
         return self._index.lineage
 
     @cached_property
-    def _names(self) -> Names:
-        return Names(self._index)
+    def _names(self) -> NameSearch:
+        return NameSearch(self._index)
 
     def trace(self, column: str, *, through_views: bool = False) -> Trace:
         """The way back from a column to its sources, with the formula at every step."""
         return trace(self._index, self._names.column(column), through_views=through_views)
 
-    def impact(self, column_or_node: str, *others: str) -> Impact:
+    def impact(self, column_or_node: str, *others: str) -> ImpactAnswer:
         """All that a change to these columns, or to anything in these nodes, reaches."""
         changed = []
         for node, column in map(self._names.column_or_node, (column_or_node, *others)):

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from dbt_lineagex.data.answers import ColumnName, Effect, Impact, ImpactTotals, Reached, ReachedConsumer
+from dbt_lineagex.data.answers import ColumnName, Effect, ImpactAnswer, ImpactTotals, Reached, ReachedConsumer
 from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.gaps import downstream_gaps, hidden_reads
@@ -46,7 +46,7 @@ _WHOLE_NODE: tuple[Effect, ...] = ("rows", "possible")
 _BUILT_BY_DBT = frozenset({"model", "seed", "snapshot"})
 
 
-def impact(index: Index, changed: Iterable[Key], *, named: bool = True) -> Impact:
+def impact(index: Index, changed: Iterable[Key], *, named: bool = True) -> ImpactAnswer:
     """All that is reached if these columns' values, or these nodes' `ROWS`, change.
 
     Without `named`, it leaves out the nodes that only a dropped or renamed column would break.
@@ -71,7 +71,7 @@ def impact(index: Index, changed: Iterable[Key], *, named: bool = True) -> Impac
         tests=len(tests),
         exposures=len(exposures),
     )
-    return Impact(
+    return ImpactAnswer(
         changed=tuple(ColumnName(*key) for key in changed),
         totals=totals,
         nodes=tuple(sorted(nodes, key=lambda node: (node.distance, node.node))),

@@ -12,7 +12,7 @@ from dbt_lineagex.data.lineage import Column, Edge, EdgeKind, Lineage, Node
 ROWS = ""
 """As the column of a `Key`, it stands for the node's rows."""
 
-Link = tuple[Key, EdgeKind]
+EdgeEnd = tuple[Key, EdgeKind]
 """The downstream end of an edge, and the edge's kind."""
 
 
@@ -49,7 +49,7 @@ class Index:
     def column(self, key: Key) -> Column:
         return self.columns(key[0])[key[1]]
 
-    def links(self, key: Key) -> list[Link]:
+    def links(self, key: Key) -> list[EdgeEnd]:
         """The columns, and the nodes' rows, that are one edge downstream of a column."""
         return self._links.get(key, [])
 
@@ -66,7 +66,7 @@ class Index:
         return self._namers.get(key, [])
 
     @cached_property
-    def _links(self) -> dict[Key, list[Link]]:
+    def _links(self) -> dict[Key, list[EdgeEnd]]:
         links = defaultdict(list)
         for node in self.lineage.nodes:
             for edge, column in edges_of(node):

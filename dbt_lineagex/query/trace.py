@@ -13,8 +13,8 @@ from dbt_lineagex.query.formulas import input_name, only_copies
 from dbt_lineagex.query.gaps import column_doubt, hidden_reads, in_order, lost_statements
 from dbt_lineagex.query.impact import order_picks_rows
 from dbt_lineagex.query.index import Index, sources_of
+from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.query.views import without_views
-from dbt_lineagex.query.walk import reachable
 
 _Item = tuple[str, str | int]
 """A node, with the name of one of its columns or the position of one of its steps."""

@@ -10,7 +10,7 @@ import pytest
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.jar.archive import MAX_CLASS_BYTES, MAX_JAR_BYTES
-from dbt_lineagex.jobs.functions import functions_in
+from dbt_lineagex.jobs.udfs import functions_in
 from tests.engines.commands import answer, run
 from tests.engines.mutations import damaged_bytes
 from tests.support.scripts import trace

@@ -1,18 +1,18 @@
 from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph
-from dbt_lineagex.data.answers import Impact
+from dbt_lineagex.data.answers import ImpactAnswer
 from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.data.lineage import Exposure, Test
 from tests.support.build import lineage_of
 from tests.support.questions import graph_of, small, with_column, with_node
 
 
-def nodes(impact: Impact) -> dict[str, str]:
+def nodes(impact: ImpactAnswer) -> dict[str, str]:
     return {node.node: node.effect for node in impact.nodes}
 
 
-def values(impact: Impact) -> dict[str, int]:
+def values(impact: ImpactAnswer) -> dict[str, int]:
     return {f"{c.node}.{c.column}": c.distance for c in impact.columns if c.effect == "value"}
 
 

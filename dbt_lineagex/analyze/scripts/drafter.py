@@ -19,7 +19,7 @@ from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement,
 from dbt_lineagex.data.project import DocumentedColumn, StoredColumn
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.sql.script.actions import Declared
+from dbt_lineagex.sql.script.actions import DeclaredColumn
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.traits import Traits
 
@@ -119,7 +119,7 @@ class Drafter:
                 message = f"{column.name} is read, but isn't among its columns in the end"
                 yield diagnose("dropped_column", message, subject=(node, column.name))
 
-    def _listed(self, survivor: Survivor) -> dict[str, Declared]:
+    def _listed(self, survivor: Survivor) -> dict[str, DeclaredColumn]:
         """The columns that it has in the end, then those that it had when they were read."""
         listed = {
             self.key(column.name): column for column in self.resolver.shape(survivor.main.latest).columns
@@ -170,7 +170,7 @@ class Drafter:
         listed = self.listed[node]
         columns = []
         for key in {**listed, **filled}:
-            declared = listed.get(key) or Declared(filled[key].name)
+            declared = listed.get(key) or DeclaredColumn(filled[key].name)
             column = filled.get(key) or (
                 Column(declared.name, "root")
                 if resolution.complete or not resolution.remainders

@@ -8,8 +8,8 @@ from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.functions import Declarations
 from dbt_lineagex.analyze.scripts.drafter import Drafter
 from dbt_lineagex.analyze.scripts.ids import Ids
-from dbt_lineagex.analyze.scripts.reading import read_scripts
 from dbt_lineagex.analyze.scripts.resolve import Resolver
+from dbt_lineagex.analyze.scripts.script_actions import read_scripts
 from dbt_lineagex.analyze.scripts.survivors import find_survivors
 from dbt_lineagex.analyze.scripts.timeline import Timeline
 from dbt_lineagex.data.diagnostics import Diagnostic

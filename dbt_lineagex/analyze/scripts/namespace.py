@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dbt_lineagex.analyze.scripts.relations import Relation, Site, Version
 from dbt_lineagex.data.project import Name, StoredTable
-from dbt_lineagex.sql.script.actions import Parts
+from dbt_lineagex.sql.script.actions import NameParts
 from dbt_lineagex.sql.traits import Traits
 
 _FILE = re.compile(r"/|\.(?:[ct]sv|parquet|(?:nd)?jsonl?|xlsx)(?:\.\w+)?$", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Namespace:
     def _index(self, key: Key) -> None:
         self._databases.setdefault((key.schema, key.table), {})[key.database] = None
 
-    def place(self, parts: Parts, site: Site, temporary: bool = False) -> tuple[Name, Key]:
+    def place(self, parts: NameParts, site: Site, temporary: bool = False) -> tuple[Name, Key]:
         """Where CREATE puts a name."""
         if temporary and (len(parts) == 1 or parts[-2].lower() in _SESSION_SCHEMAS):
             return self._name(parts[-1:], site, site.session.schema), self._session_key(parts[-1])
@@ -54,7 +54,7 @@ class Namespace:
     def _session_key(self, table: str) -> Key:
         return self.key(Name("", "", table), temporary=True)
 
-    def _name(self, parts: Parts, site: Site, schema: str) -> Name:
+    def _name(self, parts: NameParts, site: Site, schema: str) -> Name:
         database, written_schema, table = ("", "", *parts)[-3:]
         if database and not written_schema:
             schema = self.traits.default_schema
@@ -88,11 +88,13 @@ class Namespace:
     def touched(self, key: Key, site: Site) -> bool:
         return (site.script, key) in self._history
 
-    def find(self, parts: Parts, site: Site, making: Relation | None = None) -> tuple[Key, Version]:
+    def find(self, parts: NameParts, site: Site, making: Relation | None = None) -> tuple[Key, Version]:
         """A relation that nothing defines is taken to exist. `making` isn't there while it is being made."""
         return self.known(parts, site, making) or self._assume(parts, site)
 
-    def known(self, parts: Parts, site: Site, making: Relation | None = None) -> tuple[Key, Version] | None:
+    def known(
+        self, parts: NameParts, site: Site, making: Relation | None = None
+    ) -> tuple[Key, Version] | None:
         keys = list(self._keys(parts, site))
         for meaning in (self._settled, self._eventual):
             for key in keys:
@@ -128,7 +130,7 @@ class Namespace:
             self._existing[key] = Relation(stored.name, stored=stored)
         return self._existing[key].latest if key in self._existing else None
 
-    def _assume(self, parts: Parts, site: Site) -> tuple[Key, Version]:
+    def _assume(self, parts: NameParts, site: Site) -> tuple[Key, Version]:
         name = self._name(parts, site, self._system_schema(parts[-1]) or site.session.path[0])
         if len(parts) == 1 and _FILE.search(parts[0]):
             name = Name("", "", parts[0])
@@ -140,7 +142,7 @@ class Namespace:
         schemas = self.traits.system_schemas
         return next((schemas[prefix] for prefix in schemas if table.lower().startswith(prefix)), "")
 
-    def _keys(self, parts: Parts, site: Site) -> Iterator[Key]:
+    def _keys(self, parts: NameParts, site: Site) -> Iterator[Key]:
         """All that a name may mean, the likeliest first."""
         if len(parts) == 1 or parts[-2].lower() in _SESSION_SCHEMAS:
             yield self._session_key(parts[-1])
@@ -158,7 +160,7 @@ class Namespace:
         ):
             yield self._session_key(parts[-1])
 
-    def _names(self, parts: Parts, site: Site) -> Iterator[Name]:
+    def _names(self, parts: NameParts, site: Site) -> Iterator[Name]:
         session, default = site.session, self.traits.default_schema
         if len(parts) == 1:
             system = self._system_schema(parts[0])

@@ -12,7 +12,7 @@ import msgspec
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Name, StoredTable
 from dbt_lineagex.sql.script.actions import Change, Create, DropColumn, RenameColumn
-from dbt_lineagex.sql.script.split import Piece
+from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -31,7 +31,7 @@ class Site:
     script: int
     index: int
     path: str
-    piece: Piece
+    piece: StatementText
     session: Session
 
     def precedes(self, other: Site) -> bool:

@@ -17,7 +17,7 @@ from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.resolution import Resolution, Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query, resolve_writes
 from dbt_lineagex.sql.parser.limits import too_large
-from dbt_lineagex.sql.script.actions import Create, Declared, Like, Parts, Write
+from dbt_lineagex.sql.script.actions import Create, DeclaredColumn, LikeTable, NameParts, Write
 from dbt_lineagex.sql.script.cursor import problem_at
 from dbt_lineagex.sql.traits import Traits
 
@@ -43,7 +43,7 @@ class _Catalog:
     making: Relation | None = None
     undeclared: Relation | None = None
     """An INSERT's target that nothing declares. What other statements say of it gives no positions."""
-    target: Parts = ()
+    target: NameParts = ()
     inserts: bool = False
     written: dict[str, Version] = field(default_factory=dict)
     """The target by its id, which it shares with a table that it reads and later replaces."""
@@ -140,7 +140,7 @@ class Resolver:
             self._tables[version] = table
         return table
 
-    def _identity(self, node: str, version: Version, column: Declared) -> str:
+    def _identity(self, node: str, version: Version, column: DeclaredColumn) -> str:
         last_name = version.fate(column.name, self.traits)[0]
         identity = self.old_names.get((node, last_name), last_name)
         return "" if identity == column.name else identity
@@ -199,10 +199,10 @@ class Resolver:
         return Shape(columns, resolution.complete and not resolution.failure), filling
 
     def _declared(self, create: Create, catalog: _Catalog) -> Shape:
-        columns: list[Declared] = []
+        columns: list[DeclaredColumn] = []
         complete = bool(create.columns)
         for item in create.columns:
-            if isinstance(item, Like):
+            if isinstance(item, LikeTable):
                 version = catalog.version(item.name)
                 if _is_missing(version.relation, self.traits):
                     self._report_missing(item, catalog.site)
@@ -213,7 +213,7 @@ class Resolver:
                 columns.append(item)
         return Shape(distinct(columns, self.traits), complete)
 
-    def _report_missing(self, like: Like, site: Site) -> None:
+    def _report_missing(self, like: LikeTable, site: Site) -> None:
         message = f"there is no table {'.'.join(like.name)}"
         problem = site.located(problem_at(site.piece.text, like.offset, "missing_relation", message))
         if problem not in self.diagnostics:  # A definition may be tried several times.
@@ -225,7 +225,7 @@ class Resolver:
         for site, write in self._inserts.get(relation, ()):
             catalogs.append(catalog := self._catalog(site, write))
             resolution = self._resolve_write(write, catalog).get(self.ids.of(relation), Resolution())
-            columns += [Declared(column.name, column.type) for column in resolution.columns]
+            columns += [DeclaredColumn(column.name, column.type) for column in resolution.columns]
         return Shape(distinct(columns, self.traits)), catalogs
 
     def _catalog(self, site: Site, write: Write) -> _Catalog:
@@ -273,9 +273,9 @@ def _is_missing(relation: Relation, traits: Traits) -> bool:
     )
 
 
-def _stored_columns(relation: Relation) -> list[Declared]:
+def _stored_columns(relation: Relation) -> list[DeclaredColumn]:
     columns = relation.stored.columns if relation.stored else ()
-    return [Declared(column.name, column.type, insertable=not column.generated) for column in columns]
+    return [DeclaredColumn(column.name, column.type, insertable=not column.generated) for column in columns]
 
 
 def _failure(diagnostic: Diagnostic) -> Resolution:

@@ -7,35 +7,44 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dbt_lineagex.data.lineage import Column
-from dbt_lineagex.sql.script.actions import Change, Declared, DropColumn, Like, PutColumn, RenameColumn
+from dbt_lineagex.sql.script.actions import (
+    Change,
+    DeclaredColumn,
+    DropColumn,
+    LikeTable,
+    PutColumn,
+    RenameColumn,
+)
 from dbt_lineagex.sql.traits import Traits
 
 
 class Shape(NamedTuple):
-    columns: tuple[Declared, ...] = ()
+    columns: tuple[DeclaredColumn, ...] = ()
     complete: bool = False
 
 
-def distinct(columns: Iterable[Declared], traits: Traits) -> tuple[Declared, ...]:
+def distinct(columns: Iterable[DeclaredColumn], traits: Traits) -> tuple[DeclaredColumn, ...]:
     """A column that is declared again, as by a table that inherits it, keeps its first position."""
     return tuple({traits.column_key(column.name): column for column in columns}.values())
 
 
-def copied(columns: Iterable[Declared], like: Like, traits: Traits) -> list[Declared]:
+def copied(columns: Iterable[DeclaredColumn], like: LikeTable, traits: Traits) -> list[DeclaredColumn]:
     kept = {traits.column_key(one.name): one for one in columns if one.origin not in like.without}
-    chosen = [replace(kept.get(traits.column_key(old), Declared(new)), name=new) for old, new in like.chosen]
+    chosen = [
+        replace(kept.get(traits.column_key(old), DeclaredColumn(new)), name=new) for old, new in like.chosen
+    ]
     return chosen or list(kept.values())
 
 
 def of_query(
-    declared: Iterable[Declared], selected: Iterable[Column], adds: bool, traits: Traits
-) -> tuple[Declared, ...]:
+    declared: Iterable[DeclaredColumn], selected: Iterable[Column], adds: bool, traits: Traits
+) -> tuple[DeclaredColumn, ...]:
     """A query's columns with what the column list says of them; if it `adds`, after the list's others."""
     said = {traits.column_key(column.name): column for column in declared}
     made = {}
     for column in selected:
         key = traits.column_key(column.name)
-        described = said.get(key, Declared(column.name))
+        described = said.get(key, DeclaredColumn(column.name))
         made[key] = replace(described, name=column.name, type=described.type or column.type)
     if not adds:
         return tuple(made.values())
@@ -53,7 +62,7 @@ def changed(shape: Shape, changes: Iterable[Change], traits: Traits) -> Shape:
             columns.pop(key(change.name), None)
         elif isinstance(change, RenameColumn):
             if not shape.complete:
-                columns.setdefault(key(change.name), Declared(change.name))
+                columns.setdefault(key(change.name), DeclaredColumn(change.name))
             renamed = (_renamed(column, change, traits) for column in columns.values())
             columns = {key(column.name): column for column in renamed}
         elif change.adds or not shape.complete or key(change.column.name) in columns:
@@ -61,14 +70,14 @@ def changed(shape: Shape, changes: Iterable[Change], traits: Traits) -> Shape:
     return Shape(tuple(columns.values()), shape.complete)
 
 
-def _renamed(column: Declared, rename: RenameColumn, traits: Traits) -> Declared:
+def _renamed(column: DeclaredColumn, rename: RenameColumn, traits: Traits) -> DeclaredColumn:
     def new(name: str) -> str:
         return rename.new_name if traits.column_key(name) == traits.column_key(rename.name) else name
 
     return replace(column, name=new(column.name), computed_from=tuple(map(new, column.computed_from)))
 
 
-def _put(columns: dict[str, Declared], put: PutColumn, traits: Traits) -> dict[str, Declared]:
+def _put(columns: dict[str, DeclaredColumn], put: PutColumn, traits: Traits) -> dict[str, DeclaredColumn]:
     key, said = traits.column_key(put.column.name), put.column
     old = columns.get(key, said)
     base = said if said.origin != "stored" else old

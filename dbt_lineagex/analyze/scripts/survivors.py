@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from dbt_lineagex.analyze.scripts.relations import Relation
 from dbt_lineagex.analyze.scripts.resolve import Filling, Resolver
 from dbt_lineagex.data.edges import upstream_columns
-from dbt_lineagex.sql.script.actions import Declared
+from dbt_lineagex.sql.script.actions import DeclaredColumn
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Survivor:
 
     main: Relation
     fillings: list[Filling] = field(default_factory=list)
-    former: dict[tuple[Relation, str], Declared] = field(default_factory=dict)
+    former: dict[tuple[Relation, str], DeclaredColumn] = field(default_factory=dict)
     """Columns that were read, then dropped or replaced with their relation; by their relation and key."""
 
 
@@ -78,7 +78,7 @@ class _Search:
                 self.keep(relation)
                 then = (one for one in self.resolver.shape(version).columns if key(one.name) == key(name))
                 survivor.former[relation, key(last_name)] = replace(
-                    next(then, Declared(name)), name=last_name
+                    next(then, DeclaredColumn(name)), name=last_name
                 )
 
 

@@ -19,19 +19,19 @@ from dbt_lineagex.sql.script.actions import (
     Describe,
     Drop,
     DropSchema,
+    Problem,
     Rename,
-    Report,
+    SetSearchPath,
     Truncate,
-    Use,
     Write,
 )
-from dbt_lineagex.sql.script.split import Piece
+from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits
 
 
 class ReadScript(NamedTuple):
     script: Script
-    actions: list[tuple[Piece, Action]]
+    actions: list[tuple[StatementText, Action]]
 
 
 class Timeline:
@@ -53,13 +53,13 @@ class Timeline:
             if view := script.view:
                 session = Session(view.database, view.schema, (view.schema,))
             for index, (piece, action) in enumerate(actions):
-                if isinstance(action, Use):
+                if isinstance(action, SetSearchPath):
                     session = self._use(session, action)
                 else:
                     self._apply(action, Site(number, index, script.path, piece, session))
         self._add_queries()
 
-    def _use(self, session: Session, use: Use) -> Session:
+    def _use(self, session: Session, use: SetSearchPath) -> Session:
         database = session.database if use.database is None else use.database
         if use.path:
             return Session(database, use.path[0], use.path)
@@ -87,7 +87,7 @@ class Timeline:
                 self._drop(action, site)
             case DropSchema():
                 self._drop_schema(action, site)
-            case Report():
+            case Problem():
                 self.diagnostics.append(site.located(action.diagnostic))
 
     def _create(self, create: Create, site: Site) -> None:

@@ -16,7 +16,7 @@ from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.database.connect import Query, connect
 from dbt_lineagex.inputs.database.engines import SQLITE, Engine
 from dbt_lineagex.inputs.database.url import Url
-from dbt_lineagex.inputs.sql import name_parts, stored_parts
+from dbt_lineagex.inputs.sql_files import name_parts, stored_parts
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.traits import Traits
 

@@ -9,7 +9,7 @@ from typing import Any
 from dbt_lineagex.data.lineage import Exposure, Function, Test
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.documentation import path_of, tags_of
-from dbt_lineagex.inputs.dbt.names import unquote
+from dbt_lineagex.inputs.dbt.relation_names import unquote
 
 ColumnsOf = Callable[[str], Iterable[str]]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dbt_lineagex.data.lineage import Column, Node, Step
 from dbt_lineagex.query.index import sources_of
-from dbt_lineagex.query.walk import reachable
+from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.compare.align import Renames, numbered
 from dbt_lineagex.review.compare.links import joined
 from dbt_lineagex.review.compare.wording import plain

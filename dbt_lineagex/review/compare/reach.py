@@ -10,7 +10,7 @@ from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.impact import selector, spread
 from dbt_lineagex.query.index import ROWS, Index
-from dbt_lineagex.query.walk import reachable
+from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.findings import Impact, NodeChange, Reach
 from dbt_lineagex.sql.dialects import traits_of
 

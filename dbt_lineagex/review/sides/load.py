@@ -15,7 +15,7 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project, Script
 from dbt_lineagex.inputs.dbt.files import read_catalog
-from dbt_lineagex.inputs.sql import SUFFIXES, read_scripts
+from dbt_lineagex.inputs.sql_files import SUFFIXES, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.review.sides.catalog import with_catalog
 from dbt_lineagex.review.sides.dbt_program import Dbt

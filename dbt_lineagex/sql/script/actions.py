@@ -8,12 +8,12 @@ from typing import Literal
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.sql.parse import Parsed
 
-Parts = tuple[str, ...]
-Kind = Literal["table", "view", "materialized_view", "query"]
+NameParts = tuple[str, ...]
+RelationKind = Literal["table", "view", "materialized_view", "query"]
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredColumn:
     """A column as DDL describes it."""
 
     name: str
@@ -28,10 +28,10 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class Like:
+class LikeTable:
     """The columns of another relation, in a column list."""
 
-    name: Parts
+    name: NameParts
     without: frozenset[str] = frozenset()
     """The origins of the columns that are left out."""
     chosen: tuple[tuple[str, str], ...] = ()
@@ -44,10 +44,10 @@ class Like:
 
 @dataclass(frozen=True)
 class Create:
-    name: Parts
+    name: NameParts
     """Empty for a bare query, until it is named after its file."""
-    kind: Kind
-    columns: tuple[Declared | Like, ...] = ()
+    kind: RelationKind
+    columns: tuple[DeclaredColumn | LikeTable, ...] = ()
     query: Parsed | None = None
     temporary: bool = False
     if_absent: bool = False
@@ -60,21 +60,21 @@ class Create:
 class Write:
     """INSERT, UPDATE, MERGE or DELETE. The resolver finds all of its targets; `target` is the first."""
 
-    target: Parts
+    target: NameParts
     statement: Parsed | None = None
     failure: Diagnostic | None = None
 
 
 @dataclass(frozen=True)
 class Truncate:
-    name: Parts
+    name: NameParts
 
 
 @dataclass(frozen=True)
 class PutColumn:
     """Add a column, or else replace what is said of it."""
 
-    column: Declared
+    column: DeclaredColumn
     adds: bool = True
     first: bool = False
     after: str = ""
@@ -96,38 +96,38 @@ Change = PutColumn | DropColumn | RenameColumn
 
 @dataclass(frozen=True)
 class Alter:
-    name: Parts
+    name: NameParts
     change: Change
 
 
 @dataclass(frozen=True)
 class Describe:
-    name: Parts
+    name: NameParts
     description: str
 
 
 @dataclass(frozen=True)
 class Rename:
-    name: Parts
-    new_name: Parts
+    name: NameParts
+    new_name: NameParts
     """Without a schema, it stays in its own."""
     swap: bool = False
 
 
 @dataclass(frozen=True)
 class Drop:
-    name: Parts
+    name: NameParts
     if_present: bool
     cascade: bool
 
 
 @dataclass(frozen=True)
 class DropSchema:
-    name: Parts
+    name: NameParts
 
 
 @dataclass(frozen=True)
-class Use:
+class SetSearchPath:
     """Change where names are looked for. None changes nothing; an empty path is the default one."""
 
     database: str | None = None
@@ -135,10 +135,10 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Report:
+class Problem:
     """A problem that belongs to no relation."""
 
     diagnostic: Diagnostic
 
 
-Action = Create | Write | Truncate | Alter | Describe | Rename | Drop | DropSchema | Use | Report
+Action = Create | Write | Truncate | Alter | Describe | Rename | Drop | DropSchema | SetSearchPath | Problem

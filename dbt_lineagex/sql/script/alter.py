@@ -9,20 +9,20 @@ from dbt_lineagex.sql.script.actions import (
     Action,
     Alter,
     Change,
-    Declared,
+    DeclaredColumn,
     Describe,
     Drop,
     DropColumn,
     DropSchema,
-    Parts,
+    NameParts,
+    Problem,
     PutColumn,
     Rename,
     RenameColumn,
-    Report,
     Truncate,
 )
 from dbt_lineagex.sql.script.boundaries import words
-from dbt_lineagex.sql.script.columns import is_constraint, read_column, read_description
+from dbt_lineagex.sql.script.column_list import is_constraint, read_column, read_description
 from dbt_lineagex.sql.script.cursor import Cursor, problem_at
 
 RELATIONS = (
@@ -84,7 +84,7 @@ def _names_column(item: Cursor) -> bool:
     return item.peek(1).kind != "string" and item.peek(1).word not in ("=", "TO", "ON", "BY")
 
 
-def _rename(name: Parts, item: Cursor) -> Iterator[Action]:
+def _rename(name: NameParts, item: Cursor) -> Iterator[Action]:
     if item.take("TO", "AS"):
         yield Rename(name, item.name())
     elif item.word not in ("CONSTRAINT", "INDEX", "KEY", "PARTITION") or item.peek(1).word == "TO":
@@ -97,7 +97,7 @@ def _rename(name: Parts, item: Cursor) -> Iterator[Action]:
             yield Alter(name, RenameColumn(first[0], item.identifier()))
 
 
-def _other(name: Parts, item: Cursor) -> Iterator[Action]:
+def _other(name: NameParts, item: Cursor) -> Iterator[Action]:
     if item.take("SET SCHEMA"):
         yield Rename(name, (item.identifier(), name[-1]))
     elif item.take("SWAP WITH"):
@@ -106,7 +106,7 @@ def _other(name: Parts, item: Cursor) -> Iterator[Action]:
         yield from (Alter(name, change) for change in _changes("DROP", item))
     elif any(map(item.at, _MOVES_ROWS)):
         message = f"ALTER TABLE ... {item.word} is not traced"
-        yield Report(problem_at(item.sql, item.peek().start, "unsupported", message))
+        yield Problem(problem_at(item.sql, item.peek().start, "unsupported", message))
     else:
         item.take("SET")
         if description := read_description(item):
@@ -146,11 +146,11 @@ def _redefinition(verb: str, item: Cursor) -> Iterator[Change]:
     first = item.index
     name = item.identifier()
     if item.take("SET DATA TYPE", "TYPE"):
-        column = Declared(name, item.skip_to(("USING", "COLLATE")))
+        column = DeclaredColumn(name, item.skip_to(("USING", "COLLATE")))
         yield PutColumn(column, adds=False)
     elif item.take("SET"):
         if description := read_description(item):
-            yield PutColumn(Declared(name, description=description), adds=False)
+            yield PutColumn(DeclaredColumn(name, description=description), adds=False)
     elif item.word not in ("ADD", "DROP", "RESET", "RESTART", "UNSET", "REMOVE") or verb == "CHANGE":
         item.index = first
         yield replace(read_column(item), adds=False)
@@ -168,7 +168,7 @@ def read_comment(cursor: Cursor) -> Iterator[Action]:
     if subject != "COLUMN":
         yield Describe(name, cursor.string())
     elif len(name) > 1:
-        yield Alter(name[:-1], PutColumn(Declared(name[-1], description=cursor.string()), adds=False))
+        yield Alter(name[:-1], PutColumn(DeclaredColumn(name[-1], description=cursor.string()), adds=False))
 
 
 def read_drop(cursor: Cursor) -> Iterator[Action]:

@@ -8,9 +8,18 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
-from dbt_lineagex.sql.script.actions import Action, Create, Declared, Kind, Like, Parts, Report, Write
+from dbt_lineagex.sql.script.actions import (
+    Action,
+    Create,
+    DeclaredColumn,
+    LikeTable,
+    NameParts,
+    Problem,
+    RelationKind,
+    Write,
+)
 from dbt_lineagex.sql.script.boundaries import words
-from dbt_lineagex.sql.script.columns import read_columns, read_description, read_like, undeclared_columns
+from dbt_lineagex.sql.script.column_list import read_columns, read_description, read_like, undeclared_columns
 from dbt_lineagex.sql.script.cursor import Cursor, blank, problem_at
 
 QUERY_STARTS = words("SELECT SEL WITH VALUES TABLE FROM PIVOT UNPIVOT")
@@ -23,7 +32,7 @@ _AFTER_QUERY = re.compile(
 
 def read_head(cursor: Cursor, modifiers: list[str]) -> Create:
     """The cursor is at the word TABLE or VIEW, which the modifiers came before."""
-    kind: Kind = "view" if cursor.word == "VIEW" else "table"
+    kind: RelationKind = "view" if cursor.word == "VIEW" else "table"
     if kind == "view" and "MATERIALIZED" in modifiers:
         kind = "materialized_view"
     cursor.skip()
@@ -32,7 +41,7 @@ def read_head(cursor: Cursor, modifiers: list[str]) -> Create:
     return named(cursor.name(), kind, bool(_TEMPORARY.intersection(modifiers)) and not shared, if_absent)
 
 
-def named(name: Parts, kind: Kind, temporary: bool = False, if_absent: bool = False) -> Create:
+def named(name: NameParts, kind: RelationKind, temporary: bool = False, if_absent: bool = False) -> Create:
     temporary = temporary or name[-1].startswith(("#", "@")) or name[:-1] == ("pg_temp",)
     return Create(name, kind, temporary=temporary, if_absent=if_absent)
 
@@ -65,9 +74,9 @@ class _Body:
         self.create = head
         self.recursive = recursive
         self.column_list: Cursor | None = None
-        self.before: list[Declared | Like] = []
-        self.after: list[Declared | Like] = []
-        self.destination: Parts = ()
+        self.before: list[DeclaredColumn | LikeTable] = []
+        self.after: list[DeclaredColumn | LikeTable] = []
+        self.destination: NameParts = ()
         self.destination_text = ""
 
     def read(self) -> list[Action]:
@@ -151,16 +160,16 @@ class _Body:
             raise cursor.error("a query")
         name = cursor.name()
         if cursor.word != "(":
-            self.before.append(Like(name))
+            self.before.append(LikeTable(name))
 
     def _more_columns(self) -> bool:
         cursor = self.cursor
         if cursor.take("LIKE"):
             self.before.append(read_like(cursor))
         elif cursor.take("PARTITION OF"):
-            self.before.append(Like(cursor.name(), inherits=True))
+            self.before.append(LikeTable(cursor.name(), inherits=True))
         elif cursor.take("INHERITS"):
-            self.before += [Like(parent.name(), inherits=True) for parent in cursor.listed()]
+            self.before += [LikeTable(parent.name(), inherits=True) for parent in cursor.listed()]
         elif cursor.at("PARTITIONED BY ("):
             # Hive declares partition columns here, with types. Others only name columns or expressions.
             cursor.take("PARTITIONED BY")
@@ -210,12 +219,12 @@ class _Body:
         statement = parse(f"INSERT INTO {self.destination_text} {listed} {query.sql}", query.traits)
         return Write(self.destination, statement)
 
-    def _syntax_errors(self, query: Parsed | None) -> list[Report]:
+    def _syntax_errors(self, query: Parsed | None) -> list[Problem]:
         if query is None and self.cursor.syntax.checked_tables:
             try:
                 table = parse(self.cursor.sql, self.cursor.traits).tree
             except Unparsable as error:
-                return [Report(error.diagnostic)]
+                return [Problem(error.diagnostic)]
             if not self.before:
-                return [Report(problem) for problem in undeclared_columns(table, self.cursor)]
+                return [Problem(problem) for problem in undeclared_columns(table, self.cursor)]
         return []

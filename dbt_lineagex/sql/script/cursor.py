@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.sql.lexer import Lexer, Token
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
-from dbt_lineagex.sql.script.actions import Parts
+from dbt_lineagex.sql.script.actions import NameParts
 from dbt_lineagex.sql.traits import Traits
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -160,7 +160,7 @@ class Cursor:
             self.index = min(self.index + 2, len(self.tokens) - 1)
         return self.traits.stored(self.text_since(first), False)
 
-    def name(self) -> Parts:
+    def name(self) -> NameParts:
         """A dotted name. The schema is empty in T-SQL's `shop..orders`."""
         if self.at("IDENTIFIER (") and self.peek(2).kind == "string":
             self.skip()

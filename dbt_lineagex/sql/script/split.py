@@ -28,7 +28,7 @@ from dbt_lineagex.sql.traits import Traits
 Flaw = Literal["", "unclosed", "jinja"]
 
 
-class Piece(NamedTuple):
+class StatementText(NamedTuple):
     """One statement, without the comments before it or its terminator, and its place in the script."""
 
     text: str
@@ -38,7 +38,7 @@ class Piece(NamedTuple):
     flaw_offset: int = 0
 
 
-def split(text: str, traits: Traits) -> list[Piece]:
+def split(text: str, traits: Traits) -> list[StatementText]:
     syntax = traits.syntax
     text = open_versioned_comments(text, syntax)
     pieces = list(_Splitter(text, syntax, wary=False).pieces())
@@ -96,7 +96,7 @@ class _Splitter:
         # Each recovery from an unclosed quote may have searched to the end, so their number is bounded.
         self.recoveries = 20 + 10_000_000 // (len(text) + 1)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[StatementText]:
         text, position = self.text, 0
         line, line_start, counted = 1, 0, 0
         while (start := self._next_start(position)) < len(text):
@@ -106,7 +106,7 @@ class _Splitter:
             counted = start
             kind: Flaw = "" if flaw is None else "jinja" if flaw.kind == "jinja" else "unclosed"
             offset = flaw.start - start if flaw else 0
-            yield Piece(text[start:end].rstrip(), line, start - line_start + 1, kind, offset)
+            yield StatementText(text[start:end].rstrip(), line, start - line_start + 1, kind, offset)
             position = self._after_data(start, position)
 
     def _next_start(self, position: int) -> int:

@@ -14,7 +14,7 @@ from dbt_lineagex.sql.lexer import Lexer
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.parser.limits import too_long
 from dbt_lineagex.sql.script import alter
-from dbt_lineagex.sql.script.actions import Action, Create, Parts, Report, Use, Write
+from dbt_lineagex.sql.script.actions import Action, Create, NameParts, Problem, SetSearchPath, Write
 from dbt_lineagex.sql.script.boundaries import CONDITIONS, condition_end, words
 from dbt_lineagex.sql.script.create import (
     QUERY_STARTS,
@@ -25,7 +25,7 @@ from dbt_lineagex.sql.script.create import (
     writes_within,
 )
 from dbt_lineagex.sql.script.cursor import Cursor, blank, problem_at
-from dbt_lineagex.sql.script.split import Piece
+from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits
 
 _MUTATION = re.compile(r"(?i)(alter\s+table)(\s+\S+\s+)(on\s+cluster\s+\S+\s+)?(update|delete)\b")
@@ -57,7 +57,7 @@ _TOP = re.compile(r"\s+top\s*\(\s*@?\w+\s*\)(?:\s*percent\b)?", re.IGNORECASE)
 _HEAD_TOKENS = 24
 
 
-def read_statement(piece: Piece, traits: Traits) -> list[Action]:
+def read_statement(piece: StatementText, traits: Traits) -> list[Action]:
     """Positions in diagnostics are within the statement."""
     head = _head(piece.text, traits)
     try:
@@ -74,7 +74,7 @@ def _head(sql: str, traits: Traits) -> Cursor:
     return Cursor(sql, traits, [*tokens[:-1], tokens[-1]._replace(kind="end", word="")])
 
 
-def _flaw(piece: Piece) -> Diagnostic:
+def _flaw(piece: StatementText) -> Diagnostic:
     if piece.flaw == "jinja":
         message = (
             "this is unrendered Jinja; for a dbt project, run `dbt compile` and then `dbt-lineagex build`"
@@ -103,7 +103,7 @@ def _failed(head: Cursor, problem: Diagnostic) -> list[Action]:
             return [Create((), "query", failure=problem)]
     except Unparsable:
         pass
-    return [Report(problem)]
+    return [Problem(problem)]
 
 
 def _is_bare_query(head: Cursor) -> bool:
@@ -111,7 +111,7 @@ def _is_bare_query(head: Cursor) -> bool:
     return opens and not _WRITING.search(head.sql) and not re.search(r"(?i)\binto\b", head.sql)
 
 
-def _target(head: Cursor) -> Parts:
+def _target(head: Cursor) -> NameParts:
     head.skip()
     while head.take(
         *("OR REPLACE", "OR IGNORE", "OR ABORT", "OR FAIL", "OR ROLLBACK", "LOW_PRIORITY", "IGNORE"),
@@ -145,14 +145,14 @@ def _read(head: Cursor) -> Iterable[Action]:
         return (
             []
             if verb in ("CLEAR", "EXIT", "HELP", "QUIT")
-            else [Report(head.error("a statement").diagnostic)]
+            else [Problem(head.error("a statement").diagnostic)]
         )
     return _unless_harmless(head) if verb == "BEGIN" else [_untraced(head.sql)]
 
 
-def _untraced(sql: str, what: str = "") -> Report:
+def _untraced(sql: str, what: str = "") -> Problem:
     what = what or f"`{' '.join(sql[:200].split()[:3])[:60]} ...`"
-    return Report(diagnose("unsupported", f"{what} is not traced", line=1, column=1))
+    return Problem(diagnose("unsupported", f"{what} is not traced", line=1, column=1))
 
 
 def _unless_harmless(cursor: Cursor) -> list[Action]:
@@ -166,7 +166,7 @@ def _unless_harmless(cursor: Cursor) -> list[Action]:
 def _query_or_write(head: Cursor) -> Iterator[Action]:
     sql = head.sql
     if match := re.match(r"(?i)select\s+(?:pg_catalog\.)?set_config\(\s*'search_path'\s*,\s*'([^']*)'", sql):
-        yield Use(path=_schemas(Cursor(match[1], head.traits)))
+        yield SetSearchPath(path=_schemas(Cursor(match[1], head.traits)))
         return
     if head.word in ("REPLACE", "UPSERT"):
         sql = "INSERT".ljust(len(head.word)) + sql[len(head.word) :]
@@ -198,7 +198,7 @@ def _inserts_from(parsed: Parsed) -> Iterator[Write]:
         yield Write((), replace(parsed, tree=insert))
 
 
-def _first_target(head: Cursor) -> Parts:
+def _first_target(head: Cursor) -> NameParts:
     try:
         return _target(head) if head.word in _WRITES else ()
     except Unparsable:
@@ -257,7 +257,7 @@ def _create(cursor: Cursor) -> Iterable[Action]:
     if kind in _PROGRAMS or kind == "FUNCTION" or cursor.at("TYPE BODY"):
         return _program(cursor, modifiers)
     if cursor.syntax.opens_new_schema and cursor.take("SCHEMA IF NOT EXISTS", "SCHEMA"):
-        return [Use(path=cursor.name())]
+        return [SetSearchPath(path=cursor.name())]
     nested = kind == "SCHEMA" and any(token.word in ("CREATE", "CLONE") for token in cursor.tokens[1:])
     return [] if kind in _HARMLESS_OBJECTS and not nested else [_untraced(cursor.sql)]
 
@@ -278,7 +278,7 @@ def _program(cursor: Cursor, modifiers: list[str]) -> list[Action]:
 
 def _alter(cursor: Cursor) -> Iterable[Action]:
     if cursor.take("SESSION SET CURRENT_SCHEMA ="):
-        return [Use(path=_schemas(cursor))]
+        return [SetSearchPath(path=_schemas(cursor))]
     if cursor.at("SCHEMA") and any(token.word in ("RENAME", "TRANSFER", "SWAP") for token in cursor.tokens):
         return [_untraced(cursor.sql)]
     if mutation := _MUTATION.match(cursor.sql):
@@ -318,9 +318,9 @@ def _set(cursor: Cursor) -> list[Action]:
     cursor.take("SESSION", "LOCAL")
     if cursor.take("SEARCH_PATH", "SCHEMA", "CURRENT_SCHEMA", "CURRENT SCHEMA"):
         cursor.take("TO", "=")
-        return [Use(path=_schemas(cursor))]
+        return [SetSearchPath(path=_schemas(cursor))]
     if cursor.take("CATALOG"):
-        return [Use(cursor.identifier(), ())]
+        return [SetSearchPath(cursor.identifier(), ())]
     return _unless_harmless(cursor)
 
 
@@ -333,10 +333,10 @@ def _use(cursor: Cursor) -> list[Action]:
     if cursor.word == "(":
         return [_untraced(cursor.sql)]
     if len(name) > 1:
-        return [Use(name[-2], name[-1:])]
+        return [SetSearchPath(name[-2], name[-1:])]
     if kind == "CATALOG" or (kind != "SCHEMA" and cursor.syntax.use_sets_database):
-        return [Use(name[0], ())]
-    return [Use(path=name)]
+        return [SetSearchPath(name[0], ())]
+    return [SetSearchPath(path=name)]
 
 
 def _declare(cursor: Cursor) -> list[Action]:
@@ -373,9 +373,9 @@ _READERS: dict[str, Callable[[Cursor], Iterable[Action]]] = {
     "DROP": alter.read_drop,
     "EXEC": _execute,
     "EXECUTE": _execute,
-    "OPEN": lambda cursor: [Use(path=_schemas(cursor))] if cursor.take("SCHEMA") else [],
+    "OPEN": lambda cursor: [SetSearchPath(path=_schemas(cursor))] if cursor.take("SCHEMA") else [],
     "RENAME": alter.read_rename,
-    "RESET": lambda cursor: [Use(path=())] if cursor.take("SEARCH_PATH", "ALL") else [],
+    "RESET": lambda cursor: [SetSearchPath(path=())] if cursor.take("SEARCH_PATH", "ALL") else [],
     "SET": _set,
     "STATEMENT": lambda cursor: [],
     "TRUNCATE": alter.read_truncate,

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.sql.parse import Unparsable, parse
-from dbt_lineagex.sql.script.actions import Declared, Like, PutColumn
+from dbt_lineagex.sql.script.actions import DeclaredColumn, LikeTable, PutColumn
 from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.cursor import Cursor, problem_at
 
@@ -57,9 +57,9 @@ def is_constraint(item: Cursor) -> bool:
     return item.word == "INDEX" and not bare_type and following not in ("NULLABLE", "ARRAY")
 
 
-def read_columns(inner: Cursor, typed: bool) -> list[Declared | Like]:
+def read_columns(inner: Cursor, typed: bool) -> list[DeclaredColumn | LikeTable]:
     """The items of a column list. Only where `typed` does a column need a type."""
-    found: list[Declared | Like] = []
+    found: list[DeclaredColumn | LikeTable] = []
     in_keys = False
     for item in inner.items():
         # Exasol's `DISTRIBUTE BY a, b` has no brackets of its own.
@@ -73,21 +73,21 @@ def read_columns(inner: Cursor, typed: bool) -> list[Declared | Like]:
     return found
 
 
-def read_like(cursor: Cursor) -> Like:
+def read_like(cursor: Cursor) -> LikeTable:
     """With Flink's `LIKE t (EXCLUDING GENERATED)`, and Exasol's `LIKE t (a, b AS c)`."""
     offset, name = cursor.peek().start, cursor.name()
     if cursor.word != "(":
-        return Like(name, offset=offset)
+        return LikeTable(name, offset=offset)
     options = cursor.bracketed()
     if options.word not in _STRATEGIES:
-        return Like(name, chosen=tuple(map(_chosen, options.items())))
+        return LikeTable(name, chosen=tuple(map(_chosen, options.items())))
     without: frozenset[str] = frozenset()
     while not options.done:
         excludes = options.take(*_STRATEGIES) == "EXCLUDING"
         origins = words(_FEATURES.get(options.word, ""))
         without = without | origins if excludes else without - origins
         options.skip()
-    return Like(name, without, offset=offset)
+    return LikeTable(name, without, offset=offset)
 
 
 def _chosen(item: Cursor) -> tuple[str, str]:
@@ -101,7 +101,7 @@ def read_column(item: Cursor, typed: bool = False) -> PutColumn:
     name = ".".join(item.name())
     if typed and item.done and not item.syntax.optional_types:
         raise item.error("a type")
-    column = Declared(name, _type(item))
+    column = DeclaredColumn(name, _type(item))
     first, after = False, ""
     while not item.done:
         if item.take("FIRST"):
@@ -131,7 +131,7 @@ def _ends_type(item: Cursor) -> bool:
     return item.at("CHARACTER SET") or (item.word == "WITH" and item.peek(1).word not in ("TIME", "LOCAL"))
 
 
-def _with_option(column: Declared, item: Cursor) -> Declared:
+def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
     """Step over one option, and note what it says."""
     if (description := read_description(item)) is not None:
         return replace(column, description=description)

@@ -21,7 +21,7 @@ def declared_functions(
     scripts: Sequence[Script], traits: Traits, jars: Sequence[Path], root: Path | None
 ) -> tuple[Function, ...]:
     """A class is looked for in `jars`, then in its function's USING JAR, then in those of ADD JAR."""
-    from dbt_lineagex.sql.script.routines import read_routines
+    from dbt_lineagex.sql.script.declare_function import read_routines
 
     routines = read_routines(scripts, traits)
     added = [jar for script, name in routines.added_jars for jar in _local([name], script, root)]

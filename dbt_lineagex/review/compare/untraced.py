@@ -10,11 +10,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Lineage
-from dbt_lineagex.query.walk import reachable
+from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.script.split import Piece, split
+from dbt_lineagex.sql.script.split import StatementText, split
 from dbt_lineagex.sql.secrets import mask
 
 _NO_DATA = re.compile(
@@ -133,7 +133,7 @@ def _statements(side: Side, lineage: Lineage) -> Iterator[Statement]:
                 yield Statement(text, place, table=_bare(table[1]) if (table := _TABLE.match(text)) else "")
 
 
-def _is_traced(piece: Piece, on_its_line: int, nodes_sql: Sequence[str]) -> bool:
+def _is_traced(piece: StatementText, on_its_line: int, nodes_sql: Sequence[str]) -> bool:
     """Whether it is part of one of the nodes that have a statement on its line."""
     return any(on_its_line == 1 or piece.text.strip() in sql for sql in nodes_sql)
 

@@ -17,20 +17,20 @@ from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
-from dbt_lineagex.inputs.sql import inline_script, is_sql, read_scripts
+from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
 from dbt_lineagex.resolve.expressions.functions import is_aggregate
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.parse import Unparsable, parse
-from dbt_lineagex.sql.script.actions import Create, Report, Write
+from dbt_lineagex.sql.script.actions import Create, Problem, Write
 from dbt_lineagex.sql.script.split import split
 from dbt_lineagex.sql.script.statements import read_statement
 from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
 
 
-class Answer(NamedTuple):
+class TracedQuery(NamedTuple):
     rows: list[Row]
     warnings: list[str]
 
@@ -47,7 +47,7 @@ def read_query(sql_or_file: str) -> Script:
 
 def trace_columns(
     query: Script, options: SqlOptions, ddl: Sequence[Path], saved: Lineage | None, *, referenced: bool
-) -> Answer:
+) -> TracedQuery:
     # No table can have this name, so a query in users.sql doesn't hide the table that it reads.
     query = replace(query, name="(query)")
     together = read_project([*ddl, query], options)
@@ -78,7 +78,7 @@ def trace_columns(
     )
     if referenced:
         rows += referenced_rows(node, nodes)
-    return Answer(rows, _warnings(node, nodes, lineage))
+    return TracedQuery(rows, _warnings(node, nodes, lineage))
 
 
 def _line_of_query(script: Script, traits: Traits) -> int:
@@ -86,7 +86,7 @@ def _line_of_query(script: Script, traits: Traits) -> int:
     lines = []
     for piece in split(mask(script.text), traits):
         for action in read_statement(piece, traits):
-            problem = action.diagnostic if isinstance(action, Report) else getattr(action, "failure", None)
+            problem = action.diagnostic if isinstance(action, Problem) else getattr(action, "failure", None)
             if problem:
                 column = problem.column + (piece.column - 1 if problem.line == 1 else 0)
                 raise InputError(

@@ -20,7 +20,7 @@ _MOST_LISTED = 10
 _EXACT, _FULL, _SHORT, _BARE = range(4)
 
 
-class Names:
+class NameSearch:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._nodes: dict[str, dict[str, int]] = defaultdict(dict)

@@ -12,9 +12,17 @@ from sqlglot import exp
 from dbt_lineagex.analyze.scripts.timeline import ReadScript
 from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.data.project import Name, Project, Script, StoredTable
-from dbt_lineagex.sql.script.actions import Action, Create, Declared, Parts, Report, Use, Write
+from dbt_lineagex.sql.script.actions import (
+    Action,
+    Create,
+    DeclaredColumn,
+    NameParts,
+    Problem,
+    SetSearchPath,
+    Write,
+)
 from dbt_lineagex.sql.script.cursor import Cursor
-from dbt_lineagex.sql.script.split import Piece, split
+from dbt_lineagex.sql.script.split import StatementText, split
 from dbt_lineagex.sql.script.statements import read_statement
 from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
@@ -32,21 +40,21 @@ def read_scripts(project: Project, traits: Traits) -> list[ReadScript]:
     ]
 
 
-def _actions(script: Script, traits: Traits) -> list[tuple[Piece, Action]]:
+def _actions(script: Script, traits: Traits) -> list[tuple[StatementText, Action]]:
     pieces = split(mask(script.text), traits)
-    actions: list[tuple[Piece, Action]] = []
+    actions: list[tuple[StatementText, Action]] = []
     variables: frozenset[str] = frozenset()
     for piece in pieces:
         actions += ((piece, _knowing(action, variables)) for action in _guarded(piece, traits))
         if declared := _declared_variables(piece, traits):
             variables |= declared
     # Among other work, `SELECT setval(...)` and `SELECT 'done'` are there for their effect.
-    if sum(not isinstance(action, Use) for _, action in actions) > 1 or len(pieces) > len(actions):
+    if sum(not isinstance(action, SetSearchPath) for _, action in actions) > 1 or len(pieces) > len(actions):
         return [(piece, action) for piece, action in actions if not _reads_nothing(action)]
     return actions
 
 
-def _declared_variables(piece: Piece, traits: Traits) -> set[str]:
+def _declared_variables(piece: StatementText, traits: Traits) -> set[str]:
     """Those of `DECLARE a, b INT64` and `DECLARE OR REPLACE VARIABLE a`."""
     if not traits.syntax.bare_variables or piece.text[:7].upper() != "DECLARE":
         return set()
@@ -67,18 +75,18 @@ def _knowing(action: Action, variables: frozenset[str]) -> Action:
     return action
 
 
-def _guarded(piece: Piece, traits: Traits) -> list[Action]:
+def _guarded(piece: StatementText, traits: Traits) -> list[Action]:
     try:
         return read_statement(piece, traits)
     except Exception as error:  # noqa: BLE001 - one statement mustn't cost the others
-        return [Report(diagnose("internal_error", f"reading the statement failed: {error!r}", line=1))]
+        return [Problem(diagnose("internal_error", f"reading the statement failed: {error!r}", line=1))]
 
 
 def _is_query(action: Action) -> bool:
     return isinstance(action, Create) and action.kind == "query"
 
 
-def _queries(actions: Sequence[tuple[Piece, Action]]) -> int:
+def _queries(actions: Sequence[tuple[StatementText, Action]]) -> int:
     return sum(_is_query(action) for _, action in actions)
 
 
@@ -97,7 +105,7 @@ def _with_names(read: ReadScript, has_namesake: bool, traits: Traits) -> ReadScr
         folders = PurePosixPath(script.path).parent.parts
         stem = "_".join([*(folder.strip("/:") for folder in folders if folder.strip("/.")), stem])
     schema, dot, table = stem.partition(".")
-    parts: Parts = (schema, table) if dot and schema.isidentifier() and table.isidentifier() else (stem,)
+    parts: NameParts = (schema, table) if dot and schema.isidentifier() and table.isidentifier() else (stem,)
     actions, number = [], 0
     for piece, action in read.actions:
         if isinstance(action, Create) and action.kind == "query":
@@ -113,13 +121,15 @@ def _as_view(read: ReadScript, name: Name, stored: StoredTable | None) -> ReadSc
     parts = (name.database, name.schema, name.table)
     for piece, action in read.actions:
         if isinstance(action, Create):
-            columns = tuple(Declared(column.name, column.type) for column in stored.columns) if stored else ()
+            columns = (
+                tuple(DeclaredColumn(column.name, column.type) for column in stored.columns) if stored else ()
+            )
             kind = "view" if action.kind == "query" else action.kind
             view = replace(action, name=parts, kind=kind, columns=columns or action.columns)
             return ReadScript(read.script, [(piece, view)])
-    if read.actions and isinstance(report := read.actions[0][1], Report):
+    if read.actions and isinstance(report := read.actions[0][1], Problem):
         piece, problem = read.actions[0][0], report.diagnostic
     else:
         message = "the database doesn't show this view's definition to this user"
-        piece, problem = Piece("", 1, 1), diagnose("parse_error", message)
+        piece, problem = StatementText("", 1, 1), diagnose("parse_error", message)
     return ReadScript(read.script, [(piece, Create(parts, "view", failure=problem))])
