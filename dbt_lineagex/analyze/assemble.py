@@ -9,13 +9,13 @@ from msgspec import structs
 
 from dbt_lineagex.analyze.draft import Draft
 from dbt_lineagex.analyze.guesses import add_guesses
-from dbt_lineagex.analyze.places import placed
 from dbt_lineagex.analyze.shapes import columns_of, readable
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.edges import rename_upstream
 from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.sql.traits import Traits
 
 _NOTHING = Resolution()
@@ -57,6 +57,7 @@ def _node(
         diagnostics += _describe(draft, columns, complete, traits)
     if table_only:
         diagnostics += _stale_columns(draft, resolution, table_only)
+    source_map = SourceMap(draft.sql, draft.about.path, draft.statements, draft.template)
     return Node(
         draft.id,
         draft.kind,
@@ -78,7 +79,7 @@ def _node(
         clauses=resolution.clauses,
         rows=resolution.rows,
         reads=resolution.reads,
-        diagnostics=placed(diagnostics, draft),
+        diagnostics=tuple(map(source_map.locate, diagnostics)),
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Clause, ClauseKind, Function, Node, Step, Use
 from dbt_lineagex.data.project import Project
+from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.dialects.builtins import may_be_built_in
 
@@ -129,8 +129,7 @@ def _called_in(part: Step | Clause, node: Node, unseen: set[str]) -> set[_Call]:
         names.update(name for name in written if _last_part(name) in unseen)
     if not names:
         return set()
-    statement = bisect_right(node.statements, part.line, key=lambda statement: statement.sql_line) - 1
-    path = node.statements[max(statement, 0)].path if node.statements and part.line else node.about.path
+    path = SourceMap.of(node).position(part.line).path if part.line else node.about.path
     return {(name, path) for name in names}
 
 

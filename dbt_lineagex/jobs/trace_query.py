@@ -17,6 +17,7 @@ from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
+from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
@@ -88,10 +89,8 @@ def _line_of_query(script: Script, traits: Traits) -> int:
         for action in read_statement(piece, traits):
             problem = action.diagnostic if isinstance(action, Problem) else getattr(action, "failure", None)
             if problem:
-                column = problem.column + (piece.column - 1 if problem.line == 1 else 0)
-                raise InputError(
-                    f"{script.path}:{piece.line + problem.line - 1}:{column}: {problem.message}."
-                )
+                problem = locate_in_script(problem, script.path, piece.line, piece.column)
+                raise InputError(f"{_located(problem)}.")
             if isinstance(action, Write):
                 raise InputError("Give a SELECT or CREATE VIEW. For a write, use `dbt-lineagex sql`.")
             if isinstance(action, Create) and action.query:

@@ -57,10 +57,7 @@ class Drafter:
     def _draft(self, node: str, cycle: Sequence[Diagnostic]) -> Draft:
         main, parts = self.survivors[node].main, self._parts(node)
         sql, statements = _joined([site for site, _ in parts])
-        shifted = [
-            (one.sql_line - 1, _indented(part, site))
-            for one, (site, part) in zip(statements, parts, strict=True)
-        ]
+        shifted = [(one.sql_line - 1, part) for one, (_, part) in zip(statements, parts, strict=True)]
         resolution = merged(shifted, self.traits) if parts else Resolution()
         failure = next((part.failure for _, part in parts if part.failure), "")
         resolution = self._with_formulas(node, resolution, self._columns(node, resolution, failure))
@@ -229,14 +226,6 @@ def _unread(draft: Draft, columns: Sequence[Column], complete: bool) -> Draft:
         stored=tuple(StoredColumn(column.name, column.type) for column in columns) if complete else None,
         documented=tuple(DocumentedColumn(one.name, True, one.type, one.description) for one in columns),
     )
-
-
-def _indented(resolution: Resolution, site: Site) -> Resolution:
-    """A statement may begin in the middle of a line."""
-    if not resolution.diagnostics:
-        return resolution
-    moved = (replace(found, column=site.located(found).column) for found in resolution.diagnostics)
-    return replace(resolution, diagnostics=tuple(moved))
 
 
 def _joined(sites: Sequence[Site]) -> tuple[str, list[Statement]]:

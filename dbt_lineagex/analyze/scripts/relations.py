@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
-import msgspec
-
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Name, StoredTable
+from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.sql.script.actions import Change, Create, DropColumn, RenameColumn
 from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits
@@ -41,15 +40,7 @@ class Site:
 
     def located(self, diagnostic: Diagnostic) -> Diagnostic:
         """From a place in the statement to the place in its file."""
-        line = max(diagnostic.line, 1)
-        indent = self.piece.column - 1 if line == 1 and diagnostic.column else 0
-        return msgspec.structs.replace(
-            diagnostic,
-            path=self.path,
-            line=self.piece.line + line - 1,
-            column=diagnostic.column + indent,
-            sql_line=0,
-        )
+        return locate_in_script(diagnostic, self.path, self.piece.line, self.piece.column)
 
 
 def _is_numbered(path: str) -> bool:

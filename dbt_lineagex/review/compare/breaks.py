@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node, Test
+from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.findings import Break
 from dbt_lineagex.sql.dialects import traits_of
@@ -70,5 +71,5 @@ def _mention(node: Node, name: str) -> tuple[str, int]:
         rf"(?:\b(?:from|join|using)\s|,)[\s\w.\"`\[\]]*?(?<!\w)({re.escape(name)})(?![\w.])", node.sql, re.I
     )
     line = node.sql.count("\n", 0, reads.start(1)) + 1 if reads else 1
-    starts = [statement for statement in node.statements if statement.sql_line <= line]
-    return (starts[-1].path, starts[-1].line + line - starts[-1].sql_line) if starts else (node.about.path, 0)
+    found = SourceMap.of(node).position(line)
+    return found.path, found.line if found.typed else 0
