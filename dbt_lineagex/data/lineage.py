@@ -33,6 +33,8 @@ ClauseKind = Literal[
     "match_recognize",
     "write",
 ]
+Span = tuple[int, int]
+"""A stretch of text: the offset of its first character, and of the one after its last."""
 
 
 class Edge(Data, frozen=True):
@@ -59,7 +61,9 @@ class Input(Data, frozen=True):
     functions: tuple[str, ...] = ()
     """The functions around it within the step, outermost first, as spelled but in lower case."""
     spelling: str = ""
-    """How the step's text names it (`b.x`), where the name of the step that it is wouldn't tell."""
+    """Only in files without `spans`: how the step's text names it (`b.x`), where that isn't plain."""
+    spans: tuple[Span, ...] | None = None
+    """Where the step's text names it. None where the text is only its name, or isn't the author's."""
 
 
 class Step(Data, frozen=True):
@@ -76,6 +80,8 @@ class Step(Data, frozen=True):
     """A combination has no formula of its own: its inputs are the branches of a UNION or of writes."""
     calls: tuple[str, ...] = ()
     """Functions that the parser doesn't know as built-ins, in lower case, qualified as written."""
+    cased_functions: tuple[str, ...] = ()
+    """Its functions that aren't typed in lower case, as typed. Only in dialects that don't fold names."""
 
 
 class Clause(Data, frozen=True):

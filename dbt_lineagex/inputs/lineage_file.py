@@ -11,6 +11,7 @@ import msgspec
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
+from dbt_lineagex.inputs.missing_spans import with_spans
 from dbt_lineagex.inputs.text import decode_json, read_bytes
 
 _REMEDY = "run dbt with the lineagex package, or `dbt-lineagex build`"
@@ -51,7 +52,7 @@ def read_lineage(path: Path) -> Lineage:
         raise InputError(
             f"{path} isn't a whole lineage.json (it names {lost} but doesn't list it); {_REMEDY}."
         )
-    return lineage
+    return with_spans(lineage)
 
 
 def _loose_ends(lineage: Lineage) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -104,5 +103,5 @@ def _around(one: Input, step: Step, traits: Traits) -> tuple[str, ...]:
 
 
 def _spelled(name: str, step: Step, traits: Traits) -> str:
-    written = re.search(rf"(?<!\w){re.escape(name)}(?=\s*\()", step.text, re.IGNORECASE)
-    return traits.stored(written[0] if written else name, False)
+    typed = next((typed for typed in step.cased_functions if typed.lower() == name), name)
+    return traits.stored(typed, False)

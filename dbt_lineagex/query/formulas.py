@@ -5,27 +5,22 @@ with t as (select SUM(id) as n from s) select ABS(n) from t   ->   ABS(SUM(id))
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
-from dbt_lineagex.data.sql_text import STRING, one_line
+from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.query.traversal import deepest_first, reachable
+from dbt_lineagex.sql.lexer import Lexer
+from dbt_lineagex.sql.syntax import Syntax
 
 LONGEST = 2000
 """A step that would take a formula past this many characters keeps its name, and longer text is cut."""
 
-_PART = r'[^\W\d][\w$#]*|"[^"]*"|`[^`]*`|(?<![\w\])])\[[^\]\[]*\]'
-_WORD = re.compile(rf"{STRING}|\d\w*|((?:{_PART})(?:\.(?:{_PART}))*)")
-_PARTS = re.compile(_PART)
-_REFERENCE = re.compile(rf"(?:{_PART})(?:\.(?:{_PART}))*")
-_INERT = re.compile(rf"{STRING}|{_PART}")
-# What follows these is a type, a field, a window or a table, whatever it is called.
-_NO_VALUE_NEXT = re.compile(r"(?:[:.@]|\b(?:as|over|join) )\Z", re.IGNORECASE)
-_NO_VALUE_BEFORE = re.compile(r" ?(?:\(|=>|')| from\b", re.IGNORECASE)
+_Template = tuple[str, list[tuple[int, int, int]]]
+"""A step's text on one line, and the start, end and number of each earlier step that it names."""
 
 
 def cut(text: str) -> str:
@@ -40,29 +35,30 @@ def only_copies(step: Step) -> bool:
     """Whether a step is no more than the name of its one input."""
     if step.role != "expression" or len(step.inputs) != 1 or step.inputs[0].kind != "identity":
         return False
-    return not step.text or bool(_REFERENCE.fullmatch(step.text))
+    return not step.text or step.inputs[0].spans is None
 
 
 class Formulas:
     """The formulas of one node."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, syntax: Syntax) -> None:
+        self._syntax = syntax
         self._steps = node.steps
         self._plain: dict[int, str] = {}
         self._by_source: dict[Key, dict[int, str]] = {}
         self._forked: set[int] = set()
-        self._templates: dict[int, tuple[str, list[tuple[int, int, int]]]] = {}
+        """The steps with a UNION behind them, whose formula depends on the source that is asked about."""
+        self._templates: dict[int, _Template] = {}
         earlier = [[read.step for read in step.inputs if read.step >= 0] for step in self._steps]
         # Steps borrowed from views may come before their inputs.
         in_order = all(max(some) < position for position, some in enumerate(earlier) if some)
         order = range(len(earlier)) if in_order else deepest_first(range(len(earlier)), earlier.__getitem__)
         self._ranks = {position: rank for rank, position in enumerate(order)}
         for position in order:
-            meeting = self._steps[position].role == "combination"
-            if meeting or not self._forked.isdisjoint(earlier[position]):
+            combines = self._steps[position].role == "combination"
+            if combines or not self._forked.isdisjoint(earlier[position]):
                 self._forked.add(position)
-            self._plain[position] = "" if meeting else self._written(position, {})
+            self._plain[position] = "" if combines else self._written(position, {})
 
     def of(self, column: Column, source: Key) -> str:
         """A column's formula. Of a UNION's branches it has those that read the source, joined by `|`."""
@@ -111,7 +107,7 @@ class Formulas:
             read = step.inputs[0]
             return texts.get(read.step) or self._plain.get(read.step) or cut(step.text or read.column)
         if position not in self._templates:
-            self._templates[position] = self._template(step)
+            self._templates[position] = _template(step)
         text, mentions = self._templates[position]
         pieces: list[str] = []
         done, room = 0, LONGEST - len(text)
@@ -121,7 +117,7 @@ class Formulas:
                 continue
             if end - start == len(text):
                 return inner
-            if not _stands_alone(text, start, end) and not _is_one_term(inner):
+            if not _stands_alone(text, start, end) and not _is_one_term(inner, self._syntax):
                 inner = f"({inner})"
             if len(inner) - (end - start) <= room:
                 room -= len(inner) - (end - start)
@@ -129,40 +125,24 @@ class Formulas:
                 done = end
         return cut("".join(pieces) + text[done:])
 
-    def _template(self, step: Step) -> tuple[str, list[tuple[int, int, int]]]:
-        text = one_line(step.text)
-        return text, list(self._mentions(step, text)) if any(read.step >= 0 for read in step.inputs) else []
 
-    def _mentions(self, step: Step, text: str) -> Iterator[tuple[int, int, int]]:
-        """Where the text names an earlier step. A name that may mean several inputs is left alone."""
-        spelled = any(read.spelling for read in step.inputs)
-        meanings: dict[str, set[int]] = defaultdict(set)
-        for read in step.inputs:
-            meanings[(read.spelling if spelled else input_name(self._node, read)).lower()].add(read.step)
-        last_parts = tuple(name.rpartition(".")[2] for name in meanings)
-        for match in _WORD.finditer(text):
-            if not match[1] or not match[1].lower().rstrip('"`]').endswith(last_parts):
-                continue
-            start, end = match.span()
-            parts = _parts(match[1])
-            found = meanings.get(".".join(parts) if spelled else parts[-1])
-            if found and len(found) == 1 and min(found) >= 0 and _is_value(text, start, end):
-                yield start, end, min(found)
+def _template(step: Step) -> _Template:
+    mentions = sorted((*span, one.step) for one in step.inputs if one.step >= 0 for span in one.spans or ())
+    text = one_line(step.text)
+    if text == step.text or not mentions:
+        return text, mentions
+    text, done, moved = "", 0, []
+    for start, end, earlier in mentions:
+        text += _between(step.text[done:start])
+        name = one_line(step.text[start:end])
+        moved.append((len(text), len(text) + len(name), earlier))
+        text, done = text + name, end
+    return text + _between(step.text[done:]), moved
 
 
-@lru_cache(4096)
-def _parts(reference: str) -> tuple[str, ...]:
-    return tuple(part.strip('"`[]') for part in _PARTS.findall(reference.lower()))
-
-
-def _is_value(text: str, start: int, end: int) -> bool:
-    """False for the other things that may share a column's name, as in `date(date)` or `x::date`."""
-    if _NO_VALUE_NEXT.search(text, max(start - 6, 0), start):
-        return False
-    after = _NO_VALUE_BEFORE.match(text, end)
-    if after and after[0].lower() == " from":
-        return not text[:start].lower().endswith(("extract(", "extract (", "extract( "))
-    return not after
+def _between(text: str) -> str:
+    """The text between two names, on one line. The brackets keep a space at either end of it."""
+    return one_line(f"({text})")[1:-1]
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
@@ -171,11 +151,14 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
 
 
 @lru_cache(256)
-def _is_one_term(text: str) -> bool:
+def _is_one_term(text: str, syntax: Syntax) -> bool:
     """Whether the text is a name, a literal, a call or in brackets."""
-    depth = 0
-    for character in _INERT.sub("x", text):
-        depth += (character == "(") - (character == ")")
-        if depth == 0 and not (character.isalnum() or character in ".)"):
-            return False
+    depth = end = 0
+    for token in Lexer(text, syntax).scan(0):
+        if depth == 0 and token.kind != "end":
+            continues = token.kind != "symbol" or token.word in ("(", ".") or (token.word, end) == ("[", 0)
+            if token.start > end or not continues:
+                return False
+        depth += (token.word in ("(", "[")) - (token.word in (")", "]"))
+        end = token.end
     return True

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import cast, get_args
 
 from dbt_lineagex.data.diagnostics import diagnose
-from dbt_lineagex.data.lineage import Clause, Column, DirectKind, Edge, Input, Read, Status, Step
+from dbt_lineagex.data.edges import merge
+from dbt_lineagex.data.lineage import Clause, Column, Edge, Status
 from dbt_lineagex.data.resolution import Remainder, Resolution
+from dbt_lineagex.resolve.bindings import first_reads
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows, clauses_of
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, through
+from dbt_lineagex.resolve.core.values import Formula, Value
 from dbt_lineagex.resolve.from_items.aliases import distinctly_named
-
-_KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind)}
-_CERTAINTIES = ("certain", "guessed", "ambiguous")
+from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, user_calls
 
 
 def report(relation: Relation, walk: Walk) -> Resolution:
-    steps = _Steps(walk)
+    steps = Steps(walk)
     clauses = _Clauses(walk)
     own = clauses.add([relation.rows], local=False)
     columns = [_column(field, steps, clauses) for field in _distinctly_named(relation.fields, walk)]
@@ -47,7 +46,7 @@ def report(relation: Relation, walk: Walk) -> Resolution:
         steps=tuple(steps.listed),
         clauses=tuple(clauses.listed),
         rows=digest(" ".join([relation.rows.fingerprint, *(rest.term.exact for rest in relation.rest)])),
-        reads=tuple(Read(*source, *at) for source, at in sorted(walk.reads.items())),
+        reads=first_reads(walk.mentions),
         diagnostics=tuple(sorted(diagnostics, key=lambda found: (found.line, found.column))),
     )
 
@@ -62,7 +61,7 @@ def _distinctly_named(fields: Sequence[Field], walk: Walk) -> Sequence[Field]:
     return listed
 
 
-def _column(field: Field, steps: _Steps, clauses: _Clauses) -> Column:
+def _column(field: Field, steps: Steps, clauses: _Clauses) -> Column:
     value = field.value
     status: Status = "unknown" if value.unknown else "traced" if value.direct else "constant"
     local = clauses.add(value.rows, local=True) if value.rows else ()
@@ -81,67 +80,12 @@ def _column(field: Field, steps: _Steps, clauses: _Clauses) -> Column:
 
 
 def _direct_edges(value: Value) -> tuple[Edge, ...]:
-    edges: dict[tuple[str, str], Edge] = {}
+    edges = []
     for origin, kind in value.direct.items():
         node, column, certainty = origin
         paths = tuple(sorted(path for owner, path in value.paths if owner == origin)) if value.paths else ()
-        rival = edges.get((node, column))
-        if rival is None or _CERTAINTIES.index(certainty) < _CERTAINTIES.index(rival.certainty):
-            edges[node, column] = Edge(node, column, _KIND_NAMES[kind], paths, certainty)
-    return tuple(edges.values() if len(edges) < 2 else (edges[source] for source in sorted(edges)))
-
-
-def _needs_spelling(uses: Sequence[Use]) -> bool:
-    """Whether the inputs' own names would mislead a reader of the text, as in `a.x + b.x`."""
-    steps: dict[str, Formula | None] = {}
-    for use in uses:
-        if use.parts:
-            name, step = use.parts[-1].name.lower(), use.value.step
-            if steps.setdefault(name, step) is not step or (step and step.name.lower() != name):
-                return True
-    return False
-
-
-class _Steps:
-    """Numbers steps so that each comes after its inputs."""
-
-    def __init__(self, walk: Walk) -> None:
-        self._quoter = walk.quoter
-        self._indexes: dict[Formula, int] = {}
-        self.listed: list[Step] = []
-
-    def index(self, last: Formula) -> int:
-        pending = [last]
-        while pending:
-            formula = pending[-1]
-            if formula not in self._indexes:
-                waiting = [
-                    u.value.step for u in formula.uses if u.value.step and u.value.step not in self._indexes
-                ]
-                if waiting:
-                    pending += reversed(waiting)
-                    continue
-                self._indexes[formula] = len(self.listed)
-                self.listed.append(self._step(formula))
-            pending.pop()
-        return self._indexes[last]
-
-    def _step(self, formula: Formula) -> Step:
-        inputs: dict[Input, None] = {}
-        spelled = _needs_spelling(formula.uses)
-        for use in formula.uses:
-            spelling = ".".join(part.name for part in use.parts) if spelled else ""
-            if use.value.step:
-                step, kind = self._indexes[use.value.step], _KIND_NAMES[use.kind]
-                inputs[Input(step, "", "", kind, use.functions, spelling)] = None
-            else:
-                for (node, column, _), inner in use.value.direct.items():
-                    kind = _KIND_NAMES[through(use.kind, inner)]
-                    inputs[Input(-1, node, column, kind, use.functions, spelling)] = None
-        place = formula.place
-        text, line, end_line = (place, 0, 0) if isinstance(place, str) else self._quoter.quote(place)
-        calls = tuple(dict.fromkeys(formula.calls))
-        return Step(formula.name, text, formula.block, line, end_line, tuple(inputs), formula.role, calls)
+        edges.append(Edge(node, column, KIND_NAMES[kind], paths, certainty))
+    return merge(edges) if len(edges) > 1 else tuple(edges)
 
 
 class _Clauses:
@@ -180,23 +124,23 @@ class _Clauses:
             else:
                 formula = pending.pop()
                 earlier = (call for step in inputs for call in self._calls[step])
-                self._calls[formula] = tuple(dict.fromkeys((*formula.calls, *earlier)))
+                self._calls[formula] = tuple(dict.fromkeys((*user_calls(formula.calls), *earlier)))
         return self._calls[last]
 
     def _describe(self, clause: RowClause, local: bool) -> Clause:
         kind = clause.reference_kind
         origins = {origin for value in clause.values for origin in value.direct}
         sources = _sorted(Edge(node, column, kind, (), certainty) for node, column, certainty in origins)
-        text, line, end_line = self._quoter.quote(clause.place)
+        quote = self._quoter.quote(clause.place)
         fingerprint = clause.fingerprint(exact=False)
         earlier = (call for value in clause.values if value.step for call in self._calls_behind(value.step))
-        calls = tuple(dict.fromkeys((*clause.calls, *earlier)))
+        calls = tuple(dict.fromkeys((*user_calls(clause.calls), *earlier)))
         return Clause(
             clause.kind,
-            text,
+            quote.text,
             clause.block,
-            line,
-            end_line,
+            quote.line,
+            quote.end_line,
             clause.variant,
             sources,
             fingerprint,

@@ -1,4 +1,4 @@
-"""The resolver's two entry points. A problem in the SQL is a diagnostic of the result."""
+"""The resolver's entry points. A problem in the SQL is a diagnostic of the result."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from dbt_lineagex.data.references import References
 from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.resolve.bindings import references
 from dbt_lineagex.resolve.core.catalog import Catalog
 from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation
@@ -38,9 +40,17 @@ def resolve_query(
     """
     scope = Scope(_walk(parsed, catalog, inlined))
     with deep_stack():
-        if query is not parsed.tree and (with_ := parsed.tree.args.get("with_")):
-            scope = Ctes(with_, scope).resolve_all()
-        return report(renamed(any_query(query, scope), names, query, scope), scope.walk)
+        return report(renamed(_output(parsed, query, scope), names, query, scope), scope.walk)
+
+
+def find_references(
+    parsed: Parsed, query: exp.Expr, catalog: Catalog, inlined: frozenset[str] = frozenset()
+) -> References:
+    """Every name of a column or function in a query or a write, with what it is bound to."""
+    scope = Scope(_walk(parsed, catalog, inlined))
+    with deep_stack():
+        output = _output(parsed, query, scope)
+    return references(scope.walk.mentions, output)
 
 
 def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
@@ -53,6 +63,12 @@ def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
         for table, relation in walk.writes:
             branches.setdefault(table.id, []).append(relation)
         return {table: report(_added_up(written, tree), walk) for table, written in branches.items()}
+
+
+def _output(parsed: Parsed, query: exp.Expr, scope: Scope) -> Relation:
+    if query is not parsed.tree and (with_ := parsed.tree.args.get("with_")):
+        scope = Ctes(with_, scope).resolve_all()
+    return any_query(query, scope)
 
 
 def _walk(parsed: Parsed, catalog: Catalog, inlined: frozenset[str] = frozenset()) -> Walk:

@@ -17,6 +17,7 @@ from sqlglot.expressions import core
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.sql.call_names import mark_names
 from dbt_lineagex.sql.parser.fuller import has_trap, parse_fully
 from dbt_lineagex.sql.parser.limits import (
     MAX_UNWATCHED_NESTING,
@@ -117,6 +118,7 @@ def _trees(outline: Outline, traits: Traits) -> list[exp.Expr | None]:
     tokens, sql = outline.tokens, outline.sql
     name, dialect = traits.name, sqlglot_dialect(traits)
     parser = dialect.parser(max_nodes=budget(tokens))
+    mark_names(tokens, parser.FUNCTION_PARSERS)
     if name in _OWN_GRAMMARS:
         return parser.parse(tokens, sql)
     if outline.depth <= MAX_UNWATCHED_NESTING and not has_trap(sql, name):

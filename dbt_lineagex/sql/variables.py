@@ -7,17 +7,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from sqlglot.tokenizer_core import Token
+from typing import Protocol, TypeVar
 
 VARIABLE = r"\$\{[A-Za-z_][\w.:-]*\}"
 # The brace may instead begin a dollar-quoted string, as in `$${a}$$`.
 _OUTSIDE_DOLLARS = re.compile(rf"(?<!\$){VARIABLE}(?!\$\w*\$(?!\{{))")
 
 
-def tokenize_with_variables(sql: str, tokenize: Callable[[str], list[Token]]) -> list[Token]:
+class _Placed(Protocol):
+    """sqlglot's token, which this module can't import: the lexer uses it where sqlglot isn't loaded."""
+
+    text: str
+    start: int
+    end: int
+
+
+_Token = TypeVar("_Token", bound=_Placed)
+
+
+def tokenize_with_variables(sql: str, tokenize: Callable[[str], list[_Token]]) -> list[_Token]:
     """The tokenizer sees letters in place of each variable, and the tokens get the variable back."""
     written: dict[str, str] = {}
 

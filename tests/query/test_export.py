@@ -34,6 +34,8 @@ def formulas(sql):
         ("-a as year", "extract(year from year)", "extract(year from (-a))"),
         ("-a as n", "substring(n from 2)", "substring((-a) from 2)"),
         ("a as n", "n - n", "a - a"),
+        ("-a as n", "n\n  + -- n\n  q . n", "(-a) + (-a)"),
+        ("-a as day", "n_of(day, interval '1' day)", "n_of(-a, interval '1' day)"),
     ],
 )
 def test_a_formula_is_written_out_across_ctes_and_subqueries(inner, outer, formula):

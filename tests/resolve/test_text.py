@@ -73,10 +73,45 @@ def test_each_mention_has_the_functions_around_it_as_spelled():
     ]
 
 
-def test_two_inputs_of_one_name_are_told_apart_by_their_spelling():
+def test_two_inputs_of_one_name_are_told_apart_by_their_spans():
     result = resolve("select p.v + q.v as r from (select a * 2 as v from t) p, (select x * 3 as v from u) q")
 
-    assert [one.spelling for one in result.steps[-1].inputs] == ["p.v", "q.v"]
+    assert [one.spans for one in result.steps[-1].inputs] == [((0, 3),), ((6, 9),)]
+
+
+@pytest.mark.parametrize(
+    ("item", "spans"),
+    [("a", None), ("t.a", None), ("(a)", ((1, 2),)), ("a * /* a */ a", ((0, 1), (12, 13))), ("t['a']", ())],
+)
+def test_a_step_has_spans_unless_it_is_only_a_name(item, spans):
+    [step] = resolve(f"select {item} as r from t", "duckdb").steps
+
+    assert [one.spans for one in step.inputs] == [spans]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "items", "names"),
+    [
+        ("mysql", "/* listagg( */ group_concat(a), 'string_agg(' || b", [("group_concat",), ()]),
+        (
+            "duckdb",
+            "listagg(a), string_agg(b), group_concat(c)",
+            [("listagg",), ("string_agg",), ("group_concat",)],
+        ),
+        ("postgres", "ceil(ceiling(a)), extract(year from b)", [("ceil", "ceiling"), ("extract",)]),
+        (
+            "postgres",
+            "substr(substring(a from 2), 1), date_part('year', b)",
+            [("substr", "substring"), ("date_part",)],
+        ),
+        ("tsql", "try_convert(date, convert(varchar, a))", [("try_convert", "convert")]),
+        ("databricks", "first(a, true), transform(b, x -> x)", [("first",), ("transform",)]),
+    ],
+)
+def test_each_call_has_the_name_that_was_typed_for_it(dialect, items, names):
+    result = resolve(f"select {items} from t", dialect)
+
+    assert [step.inputs[0].functions for step in result.steps] == names
 
 
 def test_a_clause_lists_the_calls_of_the_steps_that_feed_only_it():

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct, structs
 from sqlglot import exp
 
+from dbt_lineagex.data.references import MentionRole
+from dbt_lineagex.resolve.core.mentions import Mention, NameSource
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
 from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
@@ -28,6 +30,7 @@ class Found(Struct, frozen=True):
     """The parts that go on into the value's fields."""
     row: Relation | None = None
     """The relation, if the reference is to its whole row."""
+    named_by: NameSource = None
 
 
 class _Reference(Struct, frozen=True):
@@ -36,11 +39,12 @@ class _Reference(Struct, frozen=True):
     keys: Sequence[str]
 
 
-def look_up(parts: Sequence[exp.Expr], scope: Scope) -> Found:
-    """Never fails: a name that isn't there is reported, and gives an unknown value."""
+def look_up(parts: Sequence[exp.Expr], scope: Scope, role: MentionRole = "read") -> Found:
+    """Find a name and note the mention. One that isn't there is reported, and gives an unknown value."""
     found = find(parts, scope) or _missing(parts, scope)
     if found.row is None:
-        scope.walk.note_read(found.value, parts[0])
+        column = parts[: -len(found.path)] if found.path else parts
+        scope.walk.mentions.append(Mention(role, found.name, column, found.value, found.named_by))
     return found
 
 
@@ -63,6 +67,15 @@ def find(parts: Sequence[exp.Expr], scope: Scope, *, guess: bool = True) -> Foun
                 break
             owner = owner.parent
     return None
+
+
+def note_named(names: Sequence[exp.Expr], relations: Sequence[Relation], scope: Scope) -> None:
+    """Note the mentions in a list of names that only picks among these relations' fields."""
+    for name in names:
+        identifier = name.this if isinstance(name, exp.Column) else name
+        for relation in relations:
+            for field in relation.named(scope.walk.key(identifier)):
+                scope.walk.note_read(field, [identifier])
 
 
 def relation_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
@@ -130,10 +143,12 @@ def _listed(reference: _Reference, scope: Scope) -> Found | None:
             found = _qualified(reference, scope, relation, length)
             if found or not traits.dotted_fields:
                 return found or _missing(reference.parts, scope, relation, length)
-    if keys[0].lower() == traits.alias_qualifier and scope.aliases and (value := scope.aliases(keys[1])):
-        return Found(value, reference.names[1])
+    if keys[0].lower() == traits.alias_qualifier and scope.aliases and (alias := scope.aliases(keys[1])):
+        return Found(alias.value, reference.names[1], named_by=alias.named_by)
     if traits.dotted_fields and (fields := scope.sources.fields_named(".".join(keys))):
-        return Found(fields[0].value, fields[0].name)  # ClickHouse stores a Nested column's parts so.
+        return _one_of(
+            fields[:1], reference, scope, len(keys)
+        )  # ClickHouse stores a Nested column's parts so.
     has_members = (traits.dotted_fields or traits.method_calls) and keys[0] not in scope.variables
     found = _bare(reference, scope, 0) if has_members else None
     if (
@@ -150,22 +165,26 @@ def _listed(reference: _Reference, scope: Scope) -> Found | None:
 def _bare(reference: _Reference, scope: Scope, at: int) -> Found | None:
     key = reference.keys[at]
     aliases = scope.aliases if scope.precedence != "never" else None
-    value = aliases(key) if aliases and scope.precedence == "alias" else None
-    if not value:
+    alias = aliases(key) if aliases and scope.precedence == "alias" else None
+    if not alias:
         fields = scope.sources.fields_named(key)
-        value = _tie_breaker(key, aliases, scope) if len(fields) > 1 else None
-        if fields and not value:
+        alias = _tie_breaker(key, aliases, scope) if len(fields) > 1 else None
+        if fields and not alias:
             return _one_of(fields, reference, scope, at)
-        value = value or (aliases(key) if aliases else None)
-        if value and scope.sources.rest and _reads_own_name(value, reference.names[at]) and not fields:
+        alias = alias or (aliases(key) if aliases else None)
+        if not alias or (
+            scope.sources.rest and not fields and _reads_own_name(alias.value, reference.names[at])
+        ):
             return None
-    return Found(value, reference.names[at], reference.names[at + 1 :]) if value else None
+    return Found(alias.value, reference.names[at], reference.names[at + 1 :], None, alias.named_by)
 
 
-def _tie_breaker(key: str, aliases: AliasLookup | None, scope: Scope) -> Value | None:
+def _tie_breaker(key: str, aliases: AliasLookup | None, scope: Scope) -> Field | None:
     """Where several inputs have a name, it means an unnested element of that alias, or else an output."""
     element = scope.sources.relation_named([key]) if scope.walk.traits.path_unnest else None
-    return (element and element.row) or (aliases(key) if aliases else None)
+    if element and element.row:
+        return next(iter(element.named(key)), Field(key, key, element.row)).holding(element.row)
+    return aliases(key) if aliases else None
 
 
 def _reads_own_name(alias: Value, name: str) -> bool:
@@ -176,11 +195,11 @@ def _reads_own_name(alias: Value, name: str) -> bool:
 def _qualified(reference: _Reference, scope: Scope, relation: Relation, at: int) -> Found | None:
     name, key = reference.names[at], reference.keys[at]
     if len(reference.keys) > at + 1 and (fields := relation.named(".".join(reference.keys[at:]))):
-        return Found(fields[0].value, fields[0].name)
+        return _one_of(fields[:1], reference, scope, len(reference.keys))
     if fields := relation.named(key):
         return _one_of(fields, reference, scope, at)
     if relation.row and scope.walk.traits.dotted_fields:
-        return Found(relation.row, name, reference.names[at:])
+        return _element(relation, relation.row, reference, at - 1)
     if key.lower() in scope.walk.traits.pseudo_columns - _ORDINARY_WORDS:
         return Found(Value(apply(key, [row_value(relation).term])), name)
     value = guess_among(relation.rest, name, key)
@@ -190,7 +209,7 @@ def _qualified(reference: _Reference, scope: Scope, relation: Relation, at: int)
 def _one_of(fields: Sequence[Field], reference: _Reference, scope: Scope, at: int) -> Found:
     field, path = fields[0], reference.names[at + 1 :]
     if len(fields) == 1 or scope.walk.traits.first_match:
-        return Found(field.value, field.name, path)
+        return Found(field.value, field.name, path, None, field.named_by)
     values = [field.value for field in fields]
     tables = sorted({table for value in values for table, _, _ in value.direct})
     message = f"column {field.name} is ambiguous: more than one input has it"
@@ -205,8 +224,16 @@ def _whole_row(reference: _Reference, scope: Scope) -> Found | None:
     if relation is None or not (relation.row or scope.walk.traits.whole_row):
         return None
     if relation.row:
-        return Found(relation.row, reference.names[-1])
+        return _element(relation, relation.row, reference, len(reference.keys) - 1)
     return Found(row_value(relation), reference.names[-1], row=relation)
+
+
+def _element(relation: Relation, element: Value, reference: _Reference, at: int) -> Found:
+    """In `unnest(a) as e` the alias stands for the element, and any further parts are its fields."""
+    own = relation.named(reference.keys[at])
+    return Found(
+        element, reference.names[at], reference.names[at + 1 :], None, own[0].named_by if own else None
+    )
 
 
 def _variable(reference: _Reference, scope: Scope) -> Found | None:
@@ -295,7 +322,8 @@ def _guessed(value: Value, reference: _Reference, scope: Scope, at: int) -> Foun
         owners = ", ".join(tables) if len(tables) > 1 else "several table functions or subqueries"
         message = f"column {name} may belong to any of {owners}"
         scope.walk.report("unattributed_column", message, reference.parts[0], (*tables, name))
-    return Found(value, name, reference.names[at + 1 :])
+    named_by = value if value.step is None and Kind.identity in value.direct.values() else None
+    return Found(value, name, reference.names[at + 1 :], None, named_by)
 
 
 def _missing(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None = None, at: int = 0) -> Found:

@@ -11,11 +11,16 @@ from dbt_lineagex.sql.parse import Parsed, Unparsable, parse, sqlglot_dialect
 from dbt_lineagex.sql.parser.outline import Segment
 from dbt_lineagex.sql.parser.versions import meta_get
 
-Quote = tuple[str, int, int]
-"""Text, with its first and last line."""
-
 _ANCHOR_SEARCH = 400
 _OPERATORS = (TokenType.UNNEST, TokenType.PIVOT, TokenType.UNPIVOT)
+
+
+class Quote(Struct, frozen=True, gc=False):
+    text: str
+    line: int = 0
+    end_line: int = 0
+    start: int | None = None
+    """Its offset in the SQL. None for a label, and for text that sqlglot has printed."""
 
 
 class Place(Struct, frozen=True):
@@ -66,13 +71,16 @@ class Quoter:
         node = place.node
         if place.label:
             line = position(node)[0]
-            return place.label, line, line
+            return Quote(place.label, line, line)
         if place.kinds == ("item",):
             return self._item(node)
         segment = self._segment(node, place.kinds) if place.kinds else None
         if segment and segment.first <= segment.last:
-            return self._outline.text(segment.first, segment.last)
+            return self._text(segment.first, segment.last)
         return self._operator(node) or self._alone(node)
+
+    def _text(self, first: int, last: int) -> Quote:
+        return Quote(*self._outline.text(first, last), self._outline.tokens[first].start)
 
     def _block(self, node: exp.Expr) -> list[Segment]:
         found = anchor(node)
@@ -108,7 +116,7 @@ class Quoter:
                 first += 2  # `alias = expression` and `alias: expression`
             else:
                 last -= 2 if tokens[last - 1].token_type is TokenType.ALIAS else 1
-        return self._outline.text(min(first, last), last)
+        return self._text(min(first, last), last)
 
     def _assigned(self, node: exp.Expr) -> Quote | None:
         """The right side of a SET's `a = b`, or the whole of `a += b`."""
@@ -122,24 +130,24 @@ class Quoter:
         signs = (i for i in range(segment.first, segment.last) if tokens[i].token_type is TokenType.EQ)
         sign = next(signs, segment.first - 1)
         compound = tokens[sign - 1].text in "+-*/%&|^"
-        return self._outline.text(segment.first if compound else sign + 1, segment.last)
+        return self._text(segment.first if compound else sign + 1, segment.last)
 
     def _operator(self, node: exp.Expr) -> Quote | None:
         """UNNEST, PIVOT or UNPIVOT with its brackets, and without its alias."""
         bracketed = type(node) is exp.Unnest or (type(node) is exp.Pivot and not node.this)
         inside = anchor(node.expressions[0]) if bracketed and node.expressions else None
         span = self._outline.call_around(inside.meta["start"], _OPERATORS) if inside else None
-        return self._outline.text(*span) if span else None
+        return self._text(*span) if span else None
 
     def _alone(self, node: exp.Expr) -> Quote:
         """What has no segment to itself is the text around its positions, if that parses back to it."""
         starts = [start for part in node.walk() if (start := meta_get(part, "start")) is not None]
         for first, last in self._outline.spans(min(starts), max(starts)) if starts else ():
-            quote = self._outline.text(first, last)
-            if (first == last and type(node) is exp.Literal) or self._means(quote[0], node):
+            quote = self._text(first, last)
+            if (first == last and type(node) is exp.Literal) or self._means(quote.text, node):
                 return quote
         line = position(node)[0]
-        return self._printed(node), line, line
+        return Quote(self._printed(node), line, line)
 
     def _means(self, text: str, node: exp.Expr) -> bool:
         try:

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.data.resolution import Table
+from dbt_lineagex.resolve.core.mentions import NameSource
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term, apply, leaf
 from dbt_lineagex.resolve.core.types import type_from_text
@@ -20,11 +21,12 @@ class Field(Struct, frozen=True, eq=False):
     key: str
     """Equal for names that the dialect takes as the same."""
     value: Value
+    named_by: NameSource = None
     hidden: bool = False
     """A star leaves it out."""
 
     def holding(self, value: Value) -> Field:
-        return self if value is self.value else Field(self.name, self.key, value, self.hidden)
+        return self if value is self.value else Field(self.name, self.key, value, self.named_by, self.hidden)
 
 
 class Rest(Struct, frozen=True, eq=False):
@@ -97,9 +99,8 @@ def table_relation(table: Table, traits: Traits) -> Relation:
         key = traits.column_key(column.name)
         label = traits.column_key(column.identity) if column.identity else key
         term = leaf(f"{identity}.{label!r}", type_from_text(column.type, traits))
-        fields.append(
-            Field(column.name, key, Value(term, {(table.id, column.name, "certain"): Kind.identity}))
-        )
+        value = Value(term, {(table.id, column.name, "certain"): Kind.identity})
+        fields.append(Field(column.name, key, value, value))
     rest = () if table.complete else (Rest(leaf(identity), (table.id,)),)
     return Relation(fields, scan(identity), rest)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from dbt_lineagex.data.lineage import ClauseKind, ReferencedKind
+from dbt_lineagex.resolve.core.mentions import Mention
 from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.terms import Term, digest
 from dbt_lineagex.resolve.core.values import Value
@@ -42,7 +43,7 @@ class RowClause(Struct, frozen=True, eq=False):
     values: Sequence[Value]
     """What it references."""
     variant: str = ""
-    calls: Sequence[str] = ()
+    calls: Sequence[Mention] = ()
 
     @property
     def reference_kind(self) -> ReferencedKind:

@@ -11,6 +11,7 @@ from sqlglot import exp
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.resolution import Table
 from dbt_lineagex.resolve.core.catalog import Catalog
+from dbt_lineagex.resolve.core.mentions import Mention, NameSource
 from dbt_lineagex.resolve.core.quoting import Quoter, position
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, table_relation
 from dbt_lineagex.resolve.core.rows import Rows, scan
@@ -44,10 +45,9 @@ class Walk:
         self.inlined = inlined
         """Lower-case names of CTEs that stand for relations of the catalog."""
         self.diagnostics: dict[Diagnostic, None] = {}
-        self.reads: dict[tuple[str, str], tuple[int, int]] = {}
+        self.mentions: list[Mention] = []
         self.tables: dict[str, Relation] = {}
         self.writes: list[tuple[Table, Relation]] = []
-        self.spellings: dict[type[exp.Expr], str] = {}
         self.qualified: dict[int, set[tuple[str, str]]] = {}
         """For a SELECT, by its `id`, the qualifiers and names of its qualified columns."""
         self.subquery_names: dict[int, str] = {}
@@ -57,17 +57,21 @@ class Walk:
         self.volatile_calls = 0
         self._names: dict[tuple[str, bool], str] = {}
 
-    def name(self, node: exp.Expr) -> str:
-        """An identifier as the warehouse stores it."""
+    def name(self, node: str | exp.Expr) -> str:
+        """An identifier as the warehouse stores it. A string is such a name already."""
         if type(node) is not exp.Identifier:
-            return self.traits.stored(node.name, node.is_string)
+            return node if isinstance(node, str) else self.traits.stored(node.name, node.is_string)
         written = node.args["this"], bool(node.args.get("quoted"))
         if written not in self._names:
             self._names[written] = self.traits.stored(*written)
         return self._names[written]
 
-    def field(self, name: str, value: Value) -> Field:
-        return Field(name, self.traits.column_key(name), value)
+    def field(self, name: str | exp.Expr, value: Value, named_by: NameSource = None) -> Field:
+        """A name that is a node is an alias, and is noted as a definition."""
+        if not isinstance(name, str):
+            named_by, name = name, self.name(name)
+            self.mentions.append(Mention("definition", name, (named_by,), value, named_by))
+        return Field(name, self.traits.column_key(name), value, named_by)
 
     def key(self, node: exp.Expr) -> str:
         return self.traits.column_key(self.name(node))
@@ -88,12 +92,14 @@ class Walk:
             self.tables[table.id] = table_relation(table, self.traits)
         return self.tables[table.id]
 
-    def note_read(self, value: Value, node: exp.Expr) -> None:
-        if value.step is None:
-            for table, column, _ in value.direct:
-                at = position(node)
-                if self.reads.setdefault((table, column), at) > at:
-                    self.reads[table, column] = at
+    def note_read(self, field: Field, parts: Sequence[exp.Expr]) -> None:
+        self.mentions.append(Mention("read", field.name, parts, field.value, field.named_by))
+
+    def name_source(self, name: str | exp.Expr, first: int) -> NameSource:
+        """`(a)`, and `a::int` in Postgres, are named after `a`. The item's mentions start at `first`."""
+        key = self.traits.column_key(name) if isinstance(name, str) else None
+        namesakes = (one for one in self.mentions[first:] if self.traits.column_key(one.name) == key)
+        return next((one.named_by for one in namesakes), None)
 
     def report(self, code: str, message: str, node: exp.Expr, subject: tuple[str, ...] = ()) -> None:
         line, column = position(node)
@@ -176,7 +182,7 @@ class Sources(Struct, frozen=True, eq=False):
 
 NO_SOURCES = Sources(scan("one row"))
 
-AliasLookup = Callable[[str], Value | None]
+AliasLookup = Callable[[str], Field | None]
 
 
 class Scope(Struct, frozen=True, eq=False):

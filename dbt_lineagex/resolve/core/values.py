@@ -13,8 +13,7 @@ from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.resolve.core.terms import Term, shorten
 
 if TYPE_CHECKING:
-    from sqlglot import exp
-
+    from dbt_lineagex.resolve.core.mentions import Mention
     from dbt_lineagex.resolve.core.quoting import Place
     from dbt_lineagex.resolve.core.rows import Rows
 
@@ -45,14 +44,12 @@ class Value(Struct, frozen=True, eq=False):
 
 
 class Use(Struct, frozen=True, eq=False):
-    """One mention of a value in an expression."""
+    """A value as an expression uses it."""
 
     value: Value
     kind: Kind = Kind.identity
     functions: tuple[str, ...] = ()
     path: str = ""
-    parts: Sequence[exp.Expr] = ()
-    """The dotted name that it is mentioned by, if any."""
 
 
 class Formula(Struct, frozen=True, eq=False):
@@ -63,7 +60,7 @@ class Formula(Struct, frozen=True, eq=False):
     place: Place | str
     uses: Sequence[Use]
     role: Role = "expression"
-    calls: Sequence[str] = ()
+    calls: Sequence[Mention] = ()
 
 
 def derive(term: Term, uses: Iterable[Use], step: Formula | None = None) -> Value:

@@ -36,7 +36,7 @@ _WINDOW_PARTS = ("partition_by", "order", "spec")
 
 def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: str = "") -> Term:
     scope, walk = reader.scope, reader.scope.walk
-    name = functions.spelling(node, walk)
+    name = reader.note_call(node, schema)
     anonymous = isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc))
     place = ""
     if functions.is_aggregate(node, name, schema) or (
@@ -59,8 +59,7 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
     label, terms = _arguments(reader, node, name, computed(kind), path)
     reader.scope = scope
     if anonymous or schema:
-        reader.calls.append(f"{schema}.{name}" if schema else name)
-        label += f" {reader.calls[-1]!r}"
+        label += f" {(f'{schema}.{name}' if schema else name)!r}"
     label += _as_written(node, name)
     if node.args.get("format") and (start := meta_get(node, "start")) is not None:
         # The parser rewrites a time's format, and makes one of several that print differently.
@@ -146,7 +145,7 @@ def result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
 
 def read_choice(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
     """CASE, IF and their like: the conditions steer, and the branches carry."""
-    if name := functions.spelling(node, reader.scope.walk):
+    if name := reader.note_call(node):
         path = (*path, name)
     steers, carries = through(kind, Kind.conditional), computed(kind)
     parts = list(node.iter_expressions())

@@ -8,8 +8,9 @@ from collections.abc import Container
 from sqlglot import exp
 
 from dbt_lineagex.resolve.core.scope import Walk
+from dbt_lineagex.sql.call_names import name_span
 from dbt_lineagex.sql.dialects.builtins import may_be_built_in
-from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
+from dbt_lineagex.sql.parser.versions import call_arguments
 
 STRICT = frozenset(
     (
@@ -52,20 +53,8 @@ _WORDS = re.compile(
 _VOLATILE_NAMES = frozenset(
     ("nextval", "clock_timestamp", "newid", "sys_guid", "uuid_generate_v4", "uniform")
 )
-_SPELLINGS = {
-    exp.GroupConcat: ("string_agg", "listagg", "group_concat"),
-    exp.Substring: ("substring", "substr"),
-    exp.StrPosition: ("position",),
-    exp.Ceil: ("ceil", "ceiling"),
-    exp.Chr: ("chr", "char"),
-    exp.Extract: ("extract", "date_part", "datepart"),
-    exp.DecodeCase: ("decode",),
-    exp.JSONArrayAgg: ("json_agg", "json_arrayagg"),
-    exp.JSONObject: ("json_object",),
-    exp.JSONTable: ("json_table",),
-    exp.XMLTable: ("xmltable",),
-    exp.Explode: ("unnest", "explode", "arrayjoin"),
-}
+_UNPLACED: dict[type, str] = {exp.Cast: "cast", exp.Unnest: "unnest", exp.Transform: "transform"}
+"""The names of `a::int`, and of the calls that sqlglot reads as keywords."""
 
 
 def is_aggregate(node: exp.Expr, name: str, schema: str = "") -> bool:
@@ -148,15 +137,6 @@ def spelling(node: exp.Expr, walk: Walk) -> str:
     """A function's name as written, in lower case. Empty for operators and for calls that sqlglot adds."""
     if isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc)):
         return node.name.lower()
-    start = meta_get(node, "start")
-    if start is not None:
-        return walk.sql[start : node.meta["end"] + 1].lower()
-    if isinstance(node, (exp.Binary, exp.Case, exp.If, exp.Array)) or not isinstance(node, exp.Func):
-        return ""
-    kind = type(node)
-    if kind not in walk.spellings:
-        # Functions with a grammar of their own, such as TRIM, have no position.
-        names = _SPELLINGS.get(kind) or [name.lower() for name in kind.sql_names()]
-        written = (name for name in names if re.search(rf"\b{name}\s*\(", walk.sql, re.IGNORECASE))
-        walk.spellings[kind] = "cast" if kind is exp.Cast else next(written, "")
-    return walk.spellings[kind]
+    if span := name_span(node):
+        return walk.sql[span[0] : span[1]].lower()
+    return _UNPLACED.get(type(node), "")

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from dbt_lineagex.data.lineage import ClauseKind
 from dbt_lineagex.resolve.core.lookup import row_value
+from dbt_lineagex.resolve.core.mentions import Mention
 from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause
@@ -63,7 +64,7 @@ class Reader:
         """All the columns that it stands for, where `each` is not set."""
         self.hidden: frozenset[str] = frozenset()
         self.uses: list[Use] = []
-        self.calls: list[str] = []
+        self.calls: list[Mention] = []
         self.expands: list[Term] = []
         """Its calls that multiply the rows."""
         self.aggregates = False
@@ -95,10 +96,19 @@ class Reader:
         yield
         self.hidden = outer
 
-    def use(
-        self, value: Value, kind: Kind, path: Path, label: str = "", parts: Sequence[exp.Expr] = ()
-    ) -> Term:
-        self.uses.append(Use(value, kind, path, label, parts))
+    def note_call(self, node: exp.Expr, schema: str = "") -> str:
+        """Note the mention of a function, and give its bare name. An operator has none."""
+        walk = self.scope.walk
+        if name := functions.spelling(node, walk):
+            unknown = bool(schema) or isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc))
+            qualified = f"{schema}.{name}" if schema else name
+            mention = Mention("function", qualified, (node,), None, None, unknown)
+            self.calls.append(mention)
+            walk.mentions.append(mention)
+        return name
+
+    def use(self, value: Value, kind: Kind, path: Path, label: str = "") -> Term:
+        self.uses.append(Use(value, kind, path, label))
         return value.term
 
     def use_row(self, relation: Relation, node: exp.Expr, kind: Kind, path: Path) -> Term:
@@ -145,6 +155,13 @@ def item_value(node: exp.Expr, name: str, scope: Scope) -> Value:
     """The value of an expression that has a name, as a step of its own."""
     reader = Reader(scope)
     return reader.step(reader.read(node), name, node)
+
+
+def item_field(node: exp.Expr, name: str | exp.Expr, scope: Scope) -> Field:
+    """The same, as a column. Its name is its alias, or else the one that it has by default."""
+    walk, before = scope.walk, len(scope.walk.mentions)
+    value = item_value(node, walk.name(name), scope)
+    return walk.field(name, value, walk.name_source(name, before))
 
 
 def conjuncts(node: exp.Expr) -> list[exp.Expr]:

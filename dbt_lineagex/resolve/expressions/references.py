@@ -59,14 +59,8 @@ def _reference(reader: Reader, parts: Sequence[exp.Expr], kind: Kind, path: Path
     if found.row:
         return reader.use_row(found.row, parts[0], kind, path)
     if not found.path:
-        return reader.use(found.value, kind, path, label, parts)
-    term = reader.use(
-        found.value,
-        computed(kind),
-        path,
-        ".".join((*found.path, label)).rstrip("."),
-        parts[: -len(found.path)],
-    )
+        return reader.use(found.value, kind, path, label)
+    term = reader.use(found.value, computed(kind), path, ".".join((*found.path, label)).rstrip("."))
     for name in found.path:
         term = member(term, name)
     return term
@@ -132,7 +126,7 @@ def read_access(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
     if not chain:
         rule = _dotted_call if type(node) is exp.Dot else read_call
         return rule(reader, node, kind, path)
-    path += tuple(filter(None, (functions.spelling(link, reader.scope.walk) for link in chain)))
+    path += tuple(filter(None, map(reader.note_call, chain)))
     chain.reverse()
     if parts := _column_of_row(node, chain[0], reader):
         del chain[0]

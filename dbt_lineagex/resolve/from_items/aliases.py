@@ -12,10 +12,14 @@ from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.core.values import unknown_value
 
 
-def alias_of(node: exp.Expr, scope: Scope) -> str:
+def alias_node(node: exp.Expr) -> exp.Expr | None:
     alias = node.args.get("alias")
     name = alias.this if isinstance(alias, exp.TableAlias) else alias
-    return scope.walk.name(name) if isinstance(name, exp.Expr) else ""
+    return name if isinstance(name, exp.Expr) else None
+
+
+def alias_of(node: exp.Expr, scope: Scope) -> str:
+    return scope.walk.name(alias_node(node) or "")
 
 
 def column_list(node: exp.Expr) -> list[exp.Expr]:
@@ -25,7 +29,7 @@ def column_list(node: exp.Expr) -> list[exp.Expr]:
     return [column.this if isinstance(column, exp.ColumnDef) else column for column in columns]
 
 
-def renamed(relation: Relation, names: Sequence[str], node: exp.Expr, scope: Scope) -> Relation:
+def renamed(relation: Relation, names: Sequence[str | exp.Expr], node: exp.Expr, scope: Scope) -> Relation:
     """Fields beyond the list keep their names."""
     if not names:
         return relation
@@ -42,7 +46,7 @@ def renamed(relation: Relation, names: Sequence[str], node: exp.Expr, scope: Sco
     code = "unexpanded_star" if relation.rest else "width_mismatch"
     cause = "columns that are not all known" if relation.rest else f"only {len(relation.fields)} columns"
     walk.report(code, f"{len(names)} names are given to {cause}", node)
-    fields += (walk.field(name, unknown_value(code, name)) for name in names[known:])
+    fields += (walk.field(name, unknown_value(code, walk.name(name))) for name in names[known:])
     return Relation(fields, relation.rows)
 
 
@@ -51,7 +55,7 @@ def aliased(relation: Relation, node: exp.Expr, scope: Scope, own_name: tuple[st
     walk = scope.walk
     if not node.args.get("alias"):
         return Sources.of(relation, own_name)
-    relation = renamed(relation, [walk.name(column) for column in column_list(node)], node, scope)
+    relation = renamed(relation, column_list(node), node, scope)
     alias = alias_of(node, scope)
     return Sources.of(relation, (walk.traits.column_key(alias),) if alias else own_name)
 

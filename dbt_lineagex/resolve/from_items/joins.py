@@ -131,8 +131,9 @@ def _key_pairs(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> l
     pairs = []
     for name in (node.args.get("using") if isinstance(node, exp.Join) else None) or ():
         identifier = name.this if isinstance(name, exp.Column) else name
-        found = [look_up([identifier], Scope(walk, side)) for side in (left, right)]
-        pairs.append((walk.field(found[0].name, found[0].value), walk.field(found[1].name, found[1].value)))
+        found = (look_up([identifier], Scope(walk, side), "using_key") for side in (left, right))
+        ours, theirs = (walk.field(key.name, key.value, key.named_by) for key in found)
+        pairs.append((ours, theirs))
     return pairs
 
 

@@ -11,7 +11,7 @@ from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.expressions import Reader, item_field
 from dbt_lineagex.resolve.from_items.aliases import aliased
 from dbt_lineagex.resolve.select.output_names import default_name
 
@@ -33,14 +33,12 @@ def matched(sources: Sources, node: exp.MatchRecognize, scope: Scope) -> Sources
     measures = []
     for position, measure in enumerate(node.args.get("measures") or ()):
         item = measure.this if isinstance(measure, exp.MatchRecognizeMeasure) else measure
-        name = (
-            walk.name(item.args["alias"])
-            if isinstance(item, exp.Alias)
-            else default_name(item, position, walk)
+        name = item.args["alias"] if isinstance(item, exp.Alias) else default_name(item, position, walk)
+        field = item_field(item.unalias(), name, scope)
+        label = f"measure {measure.text('window_frame').lower()}"
+        measures.append(
+            field.holding(field.value.meaning(apply(label, [field.value.term], place=rows.fingerprint)))
         )
-        value = item_value(item.unalias(), name, scope)
-        term = apply(f"measure {measure.text('window_frame').lower()}", [value.term], place=rows.fingerprint)
-        measures.append(walk.field(name, value.meaning(term)))
 
     if node.text("rows").upper().startswith("ALL ROWS"):
         everything = sources.flattened()
@@ -49,10 +47,7 @@ def matched(sources: Sources, node: exp.MatchRecognize, scope: Scope) -> Sources
         relation = Relation(fields, rows, everything.rest)
     else:
         keys = node.args.get("partition_by") or ()
-        names = [default_name(key, position, walk) for position, key in enumerate(keys)]
-        fields = [
-            walk.field(name, item_value(key, name, scope)) for name, key in zip(names, keys, strict=True)
-        ]
+        fields = [item_field(key, default_name(key, at, walk), scope) for at, key in enumerate(keys)]
         relation = Relation([*fields, *measures], rows)
     return aliased(relation, node, scope, sources.named[0].name if len(sources.named) == 1 else ())
 

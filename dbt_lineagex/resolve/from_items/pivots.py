@@ -17,7 +17,7 @@ from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import Kind, Value, combination
-from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.expressions import Reader, item_field
 from dbt_lineagex.resolve.from_items.aliases import aliased
 
 
@@ -58,7 +58,7 @@ def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
         used += reader.values
     kept, rest = _kept(scope, used)
     if group := node.args.get("group"):
-        kept = [scope.walk.field(key.name, item_value(key, key.name, scope)) for key in group.expressions]
+        kept = [item_field(key, key.name, scope) for key in group.expressions]
         rest = []
     reader = Reader(scope)
     terms = [reader.use(field.value, Kind.identity, ()) for field in kept]
@@ -120,13 +120,13 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
     walk = scope.walk
     if node.this is not None:
         into = node.args.get("into")
-        label_names = [walk.name(into.this.this)] if into else ["name"]
-        value_names = [walk.name(column.this) for column in into.expressions] if into else ["value"]
+        label_names = [into.this.this] if into else ["name"]
+        value_names = [column.this for column in into.expressions] if into else ["value"]
         groups = node.expressions
     else:
         listed = node.args["fields"][0]
-        label_names = [walk.name(name) for name in listed.this.find_all(exp.Identifier)]
-        value_names = [walk.name(name) for part in node.expressions for name in part.find_all(exp.Identifier)]
+        label_names = list(listed.this.find_all(exp.Identifier))
+        value_names = [name for part in node.expressions for name in part.find_all(exp.Identifier)]
         groups = listed.expressions
 
     readers = [Reader(scope) for _ in value_names]
@@ -141,11 +141,14 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
     used = [value for reader in readers for value in reader.values]
     values = [
         walk.field(
-            name, reader.step(apply("unpivot", [v.term for v in reader.values], strict=True), name, node)
+            name,
+            reader.step(
+                apply("unpivot", [v.term for v in reader.values], strict=True), walk.name(name), node
+            ),
         )
         for name, reader in zip(value_names, readers, strict=True)
     ]
-    label = Reader(scope).step(Term(f"labels{labels}", (), True), label_names[0], node)
+    label = Reader(scope).step(Term(f"labels{labels}", (), True), walk.name(label_names[0]), node)
     named = [walk.field(name, label) for name in label_names]
     kept, rest = _kept(scope, used)
     # Rows whose value is null are dropped, unless the statement keeps them.

@@ -9,12 +9,12 @@ from sqlglot import exp
 
 from dbt_lineagex.resolve.core.lookup import relation_named, spelled_name
 from dbt_lineagex.resolve.core.quoting import Place, printed
-from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import RowClause, scan
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import unknown_value
-from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.expressions import Reader, item_field
 from dbt_lineagex.resolve.expressions.functions import spelling
 from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, as_subquery, column_list
 from dbt_lineagex.resolve.from_items.joins import join, seeing_aliases, side_by_side
@@ -279,22 +279,22 @@ def _narrowed(sources: Sources, node: exp.Expr, how: str, scope: Scope) -> Sourc
 
 def _array_join(sources: Sources, node: exp.Join, scope: Scope) -> Sources:
     """ClickHouse's ARRAY JOIN: an alias is a new column, and without one the element hides its array."""
-    walk, scope = scope.walk, seeing_aliases(scope.having(sources), node)
+    scope = seeing_aliases(scope.having(sources), node)
     reader = Reader(scope)
     elements = {}
     for item in (node.this, *node.expressions):
         array = item.this if isinstance(item, exp.Alias) else item
-        name = walk.name(item.args["alias"]) if isinstance(item, exp.Alias) else array.name
-        value = item_value(array, name, scope)
-        term = apply("element", [reader.read(array)]).typed(value.term.type and value.term.type.element)
-        elements[walk.traits.column_key(name)] = walk.field(name, value.meaning(term))
+        field = item_field(array, item.args["alias"] if isinstance(item, exp.Alias) else array.name, scope)
+        type_ = field.value.term.type
+        term = apply("element", [reader.read(array)]).typed(type_ and type_.element)
+        elements[field.key] = field.holding(field.value.meaning(term))
     terms = [field.value.term for field in elements.values()]
     rows = sources.rows.then(
         reader.clause("table_function", Place(node, ("join",)), terms, node.side.lower())
     )
     before = sources.flattened()
     fields = [elements.pop(field.key, field) for field in before.fields]
-    fields += (Field(field.name, key, field.value, hidden=True) for key, field in elements.items())
+    fields += (structs.replace(field, hidden=True) for field in elements.values())
     return Sources(rows, sources.named, [Relation(fields, rows, before.rest)])
 
 
@@ -308,5 +308,5 @@ def _super_array(node: exp.Expr, scope: Scope) -> Sources:
     if not (index and relation.row):
         return sources
     position = relation.row.meaning(apply("position", [relation.row.term], strict=True))
-    relation = relation.with_fields([*relation.fields, scope.walk.field(scope.walk.name(index), position)])
+    relation = relation.with_fields([*relation.fields, scope.walk.field(index, position)])
     return Sources(sources.rows, [Source(source.name, relation) for source in sources.named], [relation])

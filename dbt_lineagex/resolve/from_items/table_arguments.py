@@ -125,8 +125,7 @@ class _Arguments:
 
     def __init__(self, call: exp.Expr, scope: Scope, read: Callable[[exp.Expr], Sources]) -> None:
         self.call, self.scope, self.reader = call, scope, Reader(scope)
-        self.path = (call.name.lower(),)
-        self.reader.calls.append(call.name.lower())
+        self.path = (self.reader.note_call(call),)
         self.tables: list[Sources] = []
         self.keys: list[Field] = []
         self.terms: list[Term] = []

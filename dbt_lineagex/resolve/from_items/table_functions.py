@@ -19,7 +19,7 @@ from dbt_lineagex.resolve.core.types import Type
 from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, derive
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.expressions.functions import spelling
-from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, column_list, renamed
+from dbt_lineagex.resolve.from_items.aliases import alias_node, alias_of, aliased, column_list, renamed
 from dbt_lineagex.resolve.select.stars import members
 from dbt_lineagex.sql.parser.versions import Stack, call_arguments
 
@@ -58,25 +58,19 @@ def unnest(node: exp.Expr, arrays: Sequence[exp.Expr], holder: exp.Expr, scope: 
     elements = [_element(array, node, scope) for array in arrays]
     everything = elements[0] if len(elements) == 1 else _together(elements, node, scope)
     rows = _rows(everything, node, scope)
-    alias, names = alias_of(holder, scope), [walk.name(column) for column in column_list(holder)]
+    alias, names = alias_of(holder, scope), column_list(holder)
     offset = node.args.get("offset") or holder.args.get("ordinality")
-    counter = (
-        walk.name(offset)
-        if isinstance(offset, exp.Expr)
-        else "offset"
-        if traits.path_unnest
-        else "ordinality"
-    )
+    counter = offset if isinstance(offset, exp.Expr) else "offset" if traits.path_unnest else "ordinality"
     numbered = [walk.field(counter, _output(everything, "position"))] if offset else []
 
     if traits.path_unnest and len(elements) == 1:
         # The alias is the element itself, and a struct's fields are columns beside it.
-        name = names[0] if names else alias
+        name = names[0] if names else alias_node(holder)
         type_ = elements[0].term.type
         parts = members(elements[0], scope) if (type_ and type_.fields) or not name else Relation((), rows)
         own = [walk.field(name, elements[0])] if name and not parts.fields else []
         relation = Relation([*own, *parts.fields, *numbered], rows, parts.rest, row=elements[0])
-        return Sources.of(relation, (traits.column_key(name),) if name else ())
+        return Sources.of(relation, (walk.key(name),) if name else ())
 
     fields = _unnested_fields(elements, len(names), alias, scope)
     named_apart = isinstance(offset, exp.Expr)  # sqlglot has taken the counter's name off the list.
@@ -185,7 +179,10 @@ def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Re
             (), rows, [Rest(value.term, value=value)], row=value if walk.traits.whole_row else None
         )
     fields = [
-        walk.field(walk.traits.stored(name, name != name.lower()), value.meaning(term))
+        walk.field(
+            walk.traits.stored(name, name != name.lower()) if isinstance(name, str) else name,
+            value.meaning(term),
+        )
         for name, term in zip(names, output_terms(call, value.term, len(names)), strict=True)
     ]
     if isinstance(call, exp.Explode) and value.term.type is None and not column_list(holder):
@@ -195,24 +192,24 @@ def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Re
     return Relation(fields, rows, row=fields[0].value if is_row else None)
 
 
-def _output_names(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Sequence[str]:
+def _output_names(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Sequence[str | exp.Expr]:
     name, built_in = _name(call, scope), scope.walk.traits.table_functions
-    if names := _declared_columns(call, scope) or generator_columns(call, value.term.type, scope):
+    if names := _declared_columns(call) or generator_columns(call, value.term.type, scope):
         return names
     if name == "string_split" and len(call.expressions) > 2:
         return ("value", "ordinal")
     if name in built_in:
         return built_in[name] or (alias_of(holder, scope) or name,)
-    qualified = value.step.calls[-1] if value.step and value.step.calls else name
+    qualified = value.step.calls[0].name if value.step and value.step.calls else name
     return scope.walk.catalog.function_columns(qualified) or ()
 
 
-def _declared_columns(call: exp.Expr, scope: Scope) -> list[str]:
+def _declared_columns(call: exp.Expr) -> list[exp.Expr]:
     """JSON_TABLE, XMLTABLE and OPENJSON list their own."""
     if not isinstance(call, (exp.JSONTable, exp.XMLTable, exp.OpenJSON)):
         return []
     definitions = call.find_all(*_COLUMN_DEFINITIONS, bfs=False)
-    return [scope.walk.name(definition.this) for definition in definitions if definition.this]
+    return [definition.this for definition in definitions if definition.this]
 
 
 def _numbered(relation: Relation, value: Value, holder: exp.Expr, scope: Scope) -> Relation:

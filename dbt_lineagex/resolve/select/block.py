@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import structs
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.lookup import find
+from dbt_lineagex.resolve.core.lookup import find, note_named
 from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows
@@ -134,6 +134,7 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
     if excluded := node.args.get("exclude"):
         keys = frozenset(scope.walk.key(name.this if type(name) is exp.Column else name) for name in excluded)
         fields = [field for field in output.fields if field.key not in keys]
+        note_named(excluded, [output], scope)
         return Relation(fields, output.rows, [rest.without(keys) for rest in output.rest])
     if node.args.get("kind") == "VALUE" and len(output.fields) == 1:
         item, value = node.expressions[0], output.fields[0].value

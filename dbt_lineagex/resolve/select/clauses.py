@@ -117,7 +117,7 @@ def _output_key(node: exp.Expr, output: Relation, reader: Reader, *, first: bool
             and (fields := output.named(key))
             and (first or not inputs or scope.walk.traits.output_settles_group_key)
         ):
-            scope.walk.note_read(fields[0].value, node.this)  # It may have come through a star.
+            scope.walk.note_read(fields[0], [node.this])
             return reader.use(fields[0].value, Kind.identity, ())
     return reader.read(node)
 

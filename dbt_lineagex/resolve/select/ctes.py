@@ -13,7 +13,7 @@ from dbt_lineagex.resolve.core.rows import RowClause, clauses_of, scan
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import leaf
 from dbt_lineagex.resolve.core.values import Origin
-from dbt_lineagex.resolve.expressions import item_value
+from dbt_lineagex.resolve.expressions import item_field
 from dbt_lineagex.resolve.from_items.aliases import alias_of, as_subquery, column_list, renamed
 from dbt_lineagex.sql.parser.versions import meta_get
 
@@ -30,7 +30,7 @@ class Ctes:
         """Those that can be read before they are resolved."""
         self._resolving: dict[str, exp.CTE] = {}
         self._relations: dict[str, Relation] = {}
-        self._expressions: dict[str, exp.Expr] = {}
+        self._expressions: dict[str, exp.CTE] = {}
 
     def resolve_all(self) -> Scope:
         """Unused CTEs too: they feed nothing, but what they name must exist."""
@@ -41,7 +41,7 @@ class Ctes:
             self._pending = dict(ctes)
         for key, cte in ctes:
             if cte.args.get("scalar"):
-                self._expressions[key] = cte.this
+                self._expressions[key] = cte
             elif key.lower() not in walk.inlined and (key in self._pending or key not in self._relations):
                 self._resolve(key, cte)
         return self.scope
@@ -63,7 +63,7 @@ class Ctes:
         own = (cte.this for cte in self._node.expressions if self._key(cte) == key)
         return next(own, None) or (self._outer.query(key) if self._outer else None)
 
-    def expression(self, key: str) -> exp.Expr | None:
+    def expression(self, key: str) -> exp.CTE | None:
         """ClickHouse's `WITH a + b AS c`."""
         return self._expressions.get(key) or (self._outer.expression(key) if self._outer else None)
 
@@ -86,9 +86,7 @@ class Ctes:
         for with_ in around:
             scope = Ctes(with_, scope).resolve_all()
         relation = walk.query(query, scope)
-        return as_subquery(
-            renamed(relation, [walk.name(column) for column in column_list(cte)], cte, self.scope), self.scope
-        )
+        return as_subquery(renamed(relation, column_list(cte), cte, self.scope), self.scope)
 
     def _seed(self, key: str, cte: exp.CTE) -> Relation:
         return self._as_input(key, self._body(cte, *_first_arm(cte)))
@@ -116,13 +114,13 @@ class Ctes:
 
     def _with_order_columns(self, relation: Relation, cte: exp.CTE) -> Relation:
         """SEARCH and CYCLE add columns, made from the ones that they name."""
-        walk, scope = self.scope.walk, self.scope.having(Sources.of(relation))
+        scope = self.scope.having(Sources.of(relation))
         fields = list(relation.fields)
         options = meta_get(cte, "options") or (self._node.args.get("search"), self._node.args.get("cycle"))
         for option in filter(None, options):
             keys = exp.Tuple(expressions=[exp.column(name) for name in option.this.find_all(exp.Identifier)])
-            names = [walk.name(name) for key in ("expression", "using") if (name := option.args.get(key))]
-            fields += (walk.field(name, item_value(keys, name, scope)) for name in names)
+            names = filter(None, map(option.args.get, ("expression", "using")))
+            fields += (item_field(keys, name, scope) for name in names)
         return relation.with_fields(fields)
 
 

@@ -64,7 +64,7 @@ def default_name(node: exp.Expr, position: int, walk: Walk) -> str:
         return traits.unnamed_pattern.format(position, position + 1)
     if traits.unnamed in ("printed", "printed_bare") and (name := _printed_name(inner, walk)):
         return name
-    text = " ".join(walk.quoter.quote(Place(node, ("item",)))[0].split())
+    text = " ".join(walk.quoter.quote(Place(node, ("item",))).text.split())
     if traits.unnamed == "packed_text":
         return text.replace(" ", "").upper()
     return text.upper() if traits.unnamed == "upper_text" else text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from msgspec import structs
 from sqlglot import exp
 
 from dbt_lineagex.resolve.core.lookup import look_up
@@ -14,9 +15,9 @@ from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import Formula, Kind, Role, Use, Value, derive
-from dbt_lineagex.resolve.expressions import Reader, item_value
+from dbt_lineagex.resolve.expressions import Reader, item_field, item_value
 from dbt_lineagex.resolve.expressions.functions import names_aggregate
-from dbt_lineagex.resolve.from_items.aliases import renamed
+from dbt_lineagex.resolve.from_items.aliases import alias_node, renamed
 from dbt_lineagex.resolve.from_items.table_functions import generator_columns, output_terms
 from dbt_lineagex.resolve.select.output_names import assigned_alias, default_name
 from dbt_lineagex.resolve.select.stars import columns_matching, is_star, members, star_relation
@@ -55,8 +56,8 @@ class SelectList:
             fields += own
         return Relation(fields, rows, rest, gap=gap)
 
-    def alias(self, key: str) -> Value | None:
-        """The value of the item with this alias, if the place that asks can see it."""
+    def alias(self, key: str) -> Field | None:
+        """The item with this alias, if the place that asks can see it."""
         traits = self._scope.walk.traits
         if self._positions is None:
             self._positions = self._index()
@@ -68,16 +69,14 @@ class SelectList:
         if self._reading and position > self._reading[-1] and not traits.forward_aliases:
             return None
         fields = self._fields.get(position) or self._read(position, self._item_scope())
-        return next(
-            (field.value for field in fields if field.key == key), fields[0].value if fields else None
-        )
+        return next((field for field in fields if field.key == key), fields[0] if fields else None)
 
-    def output(self, key: str) -> Value | None:
+    def output(self, key: str) -> Field | None:
         """Once all are read, the clauses after grouping also see `a` in `t.a`, and what a star renames."""
-        if value := self.alias(key):
-            return value
+        if field := self.alias(key):
+            return field
         named = (fields for position, fields in self._fields.items() if _gives_names(self._items[position]))
-        return next((field.value for fields in named for field in fields if field.key == key), None)
+        return next((field for fields in named for field in fields if field.key == key), None)
 
     def _item_scope(self) -> Scope:
         return self._scope.seeing(self.alias, self._scope.walk.traits.alias_in_select)
@@ -101,18 +100,18 @@ class SelectList:
                 for node in inner
                 if type(node) is exp.Alias and not isinstance(node.parent, (exp.Select, exp.Star, exp.Join))
             ]
-            self._named_inside = {walk.key(node.args["alias"]): node.this for node in named}
+            self._named_inside = {walk.key(node.args["alias"]): node for node in named}
         return positions
 
-    def _inner_alias(self, key: str) -> Value | None:
+    def _inner_alias(self, key: str) -> Field | None:
         ctes = self._scope.ctes
         node = self._named_inside.get(key) or (ctes.expression(key) if ctes else None)
         if node is None or -id(node) in self._reading:
             return None
         self._reading.append(-id(node))
-        value = item_value(node, key, self._item_scope())
+        field = item_field(node.this, alias_node(node) or key, self._item_scope())
         self._reading.pop()
-        return value
+        return field
 
     def _read(self, position: int, scope: Scope) -> Sequence[Field]:
         self._reading.append(position)
@@ -127,15 +126,15 @@ class SelectList:
         if type(item) is exp.EQ and (alias := assigned_alias(item, walk)):
             node = item.expression
         if type(node) is exp.Column and type(node.this) is exp.Identifier:
-            return [self._column(item, node, alias and walk.name(alias), scope)]
+            return [self._column(item, node, alias, scope)]
         if isinstance(item, exp.Aliases):
-            return self._several(item, [walk.name(name) for name in item.expressions], scope)
+            return self._several(item, item.expressions, scope)
         if not alias and (is_star(item) or isinstance(item, exp.Apply) or _is_list_of_columns(item, scope)):
             star = self._star(item, scope)
             if star.rest:
                 self._rests[position] = star
             return star.fields
-        reader = Reader(scope)
+        reader, mentioned = Reader(scope), len(walk.mentions)
         term = reader.read(node)
         if reader.matched is not None:
             return [self._for_each(item, field, scope) for field in reader.matched]
@@ -150,10 +149,13 @@ class SelectList:
         if not alias and isinstance(node, exp.Inline):
             self._rests[position] = members(self._field("inline", item, reader, term).value, scope)
             return ()
-        if not alias and reader.calls and (names := _emitted(node, reader.calls[-1], scope)):
+        if not alias and reader.calls and (names := _emitted(node, reader.calls[0].name, scope)):
             return self._several(item, names, scope)
-        name = walk.name(alias) if alias else default_name(item, self._number(position), walk)
-        return [self._field(name, item, reader, term)]
+        if alias:
+            return [self._field(alias, item, reader, term)]
+        name = default_name(item, self._number(position), walk)
+        field = self._field(name, item, reader, term)
+        return [structs.replace(field, named_by=walk.name_source(name, mentioned))]
 
     def _number(self, position: int) -> int:
         """BigQuery counts only the items without a name."""
@@ -163,9 +165,10 @@ class SelectList:
         return self._unnamed - 1
 
     def _field(
-        self, name: str, item: exp.Expr, reader: Reader, term: Term, role: Role = "expression"
+        self, name: str | exp.Expr, item: exp.Expr, reader: Reader, term: Term, role: Role = "expression"
     ) -> Field:
-        field = reader.scope.walk.field(name, reader.step(term, name, item, role))
+        walk = reader.scope.walk
+        field = walk.field(name, reader.step(term, walk.name(name), item, role))
         self.aggregates = self.aggregates or reader.aggregates
         self.windowed = self.windowed or reader.windowed
         self.expansions += ((item, expansion) for expansion in reader.expands)
@@ -177,22 +180,22 @@ class SelectList:
             self.aggregated.add(field.value)
         return field
 
-    def _column(self, item: exp.Expr, node: exp.Column, alias: str | None, scope: Scope) -> Field:
+    def _column(self, item: exp.Expr, node: exp.Column, alias: exp.Expr | None, scope: Scope) -> Field:
         """The commonest item by far, so it skips the reader. Under its own name it is no new step."""
         found = look_up(node.parts if node.args.get("table") else [node.this], scope)
         if found.path or found.row:
             reader = Reader(scope)
             name = alias or scope.walk.name(node.this)
             return self._field(name, item, reader, reader.read(node))
-        name, value = alias or found.name, found.value
+        name, value = scope.walk.name(alias) if alias else found.name, found.value
         if value.step is None or value.step.name != name:
             step = Formula(name, scope.block, Place(item, ("item",)), (Use(value),))
             value = Value(value.term, value.direct, step, value.rows, value.paths, value.unknown)
             if found.value in self.aggregated:
                 self.aggregated.add(value)
-        return scope.walk.field(name, value)
+        return scope.walk.field(alias or name, value, found.named_by)
 
-    def _several(self, item: exp.Expr, names: Sequence[str], scope: Scope) -> list[Field]:
+    def _several(self, item: exp.Expr, names: Sequence[str | exp.Expr], scope: Scope) -> list[Field]:
         """One call that gives several columns, each from all its arguments; or `t.* as (a, b)`."""
         node = item.this if isinstance(item, exp.Aliases) else item
         if is_star(node):
@@ -229,14 +232,13 @@ class SelectList:
         """`min(columns('a.*'))` is one item per matching column."""
         reader = Reader(scope, each)
         term = reader.read(item)
-        name = each.name
-        if alias := item.args.get("alias"):
-            columns = item.find(exp.Columns)
-            match = re.search(columns.name if columns and columns.this.is_string else ".*", name)
-            groups = (match.group(0), *match.groups("")) if match else ()
-            name = re.sub(
-                r"\\(\d)", lambda m: groups[int(m[1])] if int(m[1]) < len(groups) else "", alias.name
-            )
+        alias = item.args.get("alias")
+        if not alias:
+            return structs.replace(self._field(each.name, item, reader, term), named_by=each.named_by)
+        columns = item.find(exp.Columns)
+        match = re.search(columns.name if columns and columns.this.is_string else ".*", each.name)
+        groups = (match.group(0), *match.groups("")) if match else ()
+        name = re.sub(r"\\(\d)", lambda m: groups[int(m[1])] if int(m[1]) < len(groups) else "", alias.name)
         return self._field(name, item, reader, term)
 
     def _star(self, item: exp.Expr, scope: Scope) -> Relation:

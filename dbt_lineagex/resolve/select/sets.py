@@ -8,6 +8,7 @@ from itertools import groupby
 from msgspec import structs
 from sqlglot import exp
 
+from dbt_lineagex.resolve.core.lookup import note_named
 from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
 from dbt_lineagex.resolve.core.rows import RowClause
@@ -40,9 +41,9 @@ def set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     return ended(result, node, scope)
 
 
-def _arms_names(node: exp.Expr, result: Relation, scope: Scope) -> dict[str, Value]:
+def _arms_names(node: exp.Expr, result: Relation, scope: Scope) -> dict[str, Field]:
     """Some engines let ORDER BY name a column as any arm's select list does, or spells it."""
-    names: dict[str, Value] = {}
+    names: dict[str, Field] = {}
     pending = [node]
     while pending:
         arm = pending.pop().unnest()
@@ -54,7 +55,7 @@ def _arms_names(node: exp.Expr, result: Relation, scope: Scope) -> dict[str, Val
                 for name in filter(
                     None, (item.args.get("alias"), type(column) is exp.Column and column.this)
                 ):
-                    names.setdefault(scope.walk.key(name), field.value)
+                    names.setdefault(scope.walk.key(name), field)
     return names
 
 
@@ -160,6 +161,7 @@ def _by_name(
         for field in arm.fields:
             fields.setdefault(field.key, field)
     if listed := node.args.get("on"):
+        note_named(listed, arms, scope)
         keys = (scope.walk.key(name.this if isinstance(name, exp.Column) else name) for name in listed)
         fields = {key: fields[key] for key in keys if key in fields}
     elif node.kind.upper() == "INNER":

@@ -126,16 +126,17 @@ def _modified(relation: Relation, star: exp.Expr, scope: Scope, compute: Compute
     replaced: dict[str, Field] = {}
     for item in _aliased(star, "replace", scope):
         name = walk.name(item.args["alias"])
-        replacement = walk.field(name, compute(item.this, name, scope))
-        fields = _swapped(fields, _meant(item.args["alias"], fields, relation, scope), replacement)
+        old = _meant(item.args["alias"], fields, relation, scope)
+        replacement = walk.field(name, compute(item.this, name, scope), old[0].named_by if old else None)
+        fields = _swapped(fields, old, replacement)
         replaced[replacement.key] = replacement
     for item in _aliased(star, "rename", scope):
         name = walk.name(item.args["alias"])
         key = walk.key(_last_part(item.this))
-        old = [replaced[key]] if key in replaced else _meant(item.this, relation.fields, relation, scope)
+        old = _meant(item.this, [replaced[key]] if key in replaced else relation.fields, relation, scope)
         value = old[0].value if old else compute(item.this, name, scope)
         step = Formula(name, scope.block, Place(item.this), [Use(value)])
-        fields = _swapped(fields, old, walk.field(name, derive(value.term, step.uses, step)))
+        fields = _swapped(fields, old, walk.field(item.args["alias"], derive(value.term, step.uses, step)))
         taken.add(key)
     taken.update(replaced)
     return Relation(fields, relation.rows, [rest.without(frozenset(taken)) for rest in relation.rest])
@@ -176,7 +177,7 @@ def _meant(name: exp.Expr, fields: Sequence[Field], relation: Relation, scope: S
     key = scope.walk.key(parts[-1])
     found = list(owner.named(key)) if owner else [field for field in fields if field.key == key]
     for field in found:
-        scope.walk.note_read(field.value, name)
+        scope.walk.note_read(field, parts)
     if not found and not relation.rest:
         look_up(parts, scope.having(scope.sources.of(relation)).seeing(None, "never"))
     return found

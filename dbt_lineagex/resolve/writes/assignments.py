@@ -9,20 +9,20 @@ from sqlglot import exp
 from dbt_lineagex.resolve.core.relations import Field
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Kind, Value, with_rows
+from dbt_lineagex.resolve.core.values import Kind, with_rows
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.writes.targets import Target, listed_column, named_column
 
 
 def all_assigned(target: Target, assignments: Sequence[exp.Expr], scope: Scope) -> list[Field]:
-    values: dict[str, Value] = {}
+    earlier: dict[str, Field] = {}
     if scope.walk.traits.sequential_assignments:
-        scope = scope.seeing(values.get, "alias")
+        scope = scope.seeing(earlier.get, "alias")
     fields: list[Field] = []
     for assignment in assignments:
         fields += assigned(target, assignment, scope)
-        values.update((field.key, field.value) for field in fields)
+        earlier.update((field.key, field) for field in fields)
     return fields
 
 

@@ -8,12 +8,13 @@ from msgspec import Struct, structs
 from sqlglot import exp
 
 from dbt_lineagex.data.resolution import Table
+from dbt_lineagex.resolve.core.mentions import Mention
 from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term
-from dbt_lineagex.resolve.core.values import unknown_value
+from dbt_lineagex.resolve.core.values import Kind, Value, unknown_value
 from dbt_lineagex.resolve.expressions import Reader, item_value
 from dbt_lineagex.resolve.from_items.aliases import alias_of, column_list, renamed
 from dbt_lineagex.resolve.from_items.sources import beside, from_item, table_name
@@ -86,7 +87,10 @@ def named_column(target: Target, node: exp.Expr, scope: Scope) -> tuple[str, boo
     else:
         start = next((i for i, name in enumerate(names) if target.find(name, scope)), len(keys))
     partial = start < len(keys) or whole.find(exp.Bracket) is not None
-    return target.column(names[start], parts[start], scope), partial
+    name = target.column(names[start], parts[start], scope)
+    column = Value(Term(name), {(target.table.id, name, "certain"): Kind.identity})
+    scope.walk.mentions.append(Mention("written", name, [parts[start]], None, column))
+    return name, partial
 
 
 def note_write(

@@ -29,6 +29,11 @@ def find_traits(name: str) -> Traits | None:
     return next((one for one in every_dialect(name) if name in (one.name, *one.other_names)), None)
 
 
+def stored_traits(name: str) -> Traits:
+    """For the dialect of a stored result, which a later release may have made."""
+    return find_traits(name) or traits_of("ansi")
+
+
 def traits_of(name: str) -> Traits:
     if traits := find_traits(name):
         return traits

@@ -1,0 +1,102 @@
+"""The steps that feed a statement's output, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import cast, get_args
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.lineage import DirectKind, Input, Span, Step
+from dbt_lineagex.resolve.bindings import ReadValues
+from dbt_lineagex.resolve.core.mentions import Mention
+from dbt_lineagex.resolve.core.quoting import Quote
+from dbt_lineagex.resolve.core.scope import Walk
+from dbt_lineagex.resolve.core.values import Formula, Kind, through
+from dbt_lineagex.sql.call_names import name_span
+
+KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind)}
+
+
+def user_calls(calls: Iterable[Mention]) -> tuple[str, ...]:
+    """The names of the functions that may be the user's, each once."""
+    return tuple(dict.fromkeys(call.name for call in calls if call.may_be_users))
+
+
+class Steps:
+    """Numbers steps so that each comes after its inputs."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self._read = ReadValues(walk.mentions)
+        self._indexes: dict[Formula, int] = {}
+        self.listed: list[Step] = []
+
+    def index(self, last: Formula) -> int:
+        pending = [last]
+        while pending:
+            step = pending[-1]
+            if step not in self._indexes:
+                waiting = [
+                    u.value.step for u in step.uses if u.value.step and u.value.step not in self._indexes
+                ]
+                if waiting:
+                    pending += reversed(waiting)
+                    continue
+                self._indexes[step] = len(self.listed)
+                self.listed.append(self._step(step))
+            pending.pop()
+        return self._indexes[last]
+
+    def _step(self, step: Formula) -> Step:
+        inputs = self._inputs(step)
+        if isinstance(step.place, str):
+            return Step(step.name, step.place, step.block, 0, 0, inputs, step.role)
+        quote = self._walk.quoter.quote(step.place)
+        return Step(
+            step.name,
+            quote.text,
+            step.block,
+            quote.line,
+            quote.end_line,
+            self._with_spans(inputs, quote),
+            step.role,
+            user_calls(step.calls) if step.calls else (),
+            self._cased(step.calls) if step.calls else (),
+        )
+
+    def _inputs(self, step: Formula) -> tuple[Input, ...]:
+        inputs: dict[Input, None] = {}
+        for use in step.uses:
+            if use.value.step:
+                earlier = self._indexes[use.value.step]
+                inputs[Input(earlier, "", "", KIND_NAMES[use.kind], use.functions)] = None
+            else:
+                for (node, column, _), inner in use.value.direct.items():
+                    kind = KIND_NAMES[through(use.kind, inner)]
+                    inputs[Input(-1, node, column, kind, use.functions)] = None
+        return tuple(inputs)
+
+    def _with_spans(self, inputs: tuple[Input, ...], quote: Quote) -> tuple[Input, ...]:
+        """In `abs(a) + a` two inputs are `a`. The first of them gets both spans."""
+        if quote.start is None:
+            return inputs
+        spans: dict[tuple[int, str, str], dict[Span, None]] = {}
+        for span, value in self._read.within(quote.start, quote.start + len(quote.text)):
+            if len(inputs) == 1 and span == (0, len(quote.text)):
+                return inputs
+            if value.step in self._indexes:
+                spans.setdefault((self._indexes[value.step], "", ""), {})[span] = None
+            elif value.step is None and len(value.direct) == 1:
+                [(node, column, _)] = value.direct
+                spans.setdefault((-1, node, column), {})[span] = None
+        return tuple(
+            replace(one, spans=tuple(spans.pop((one.step, one.node, one.column), ()))) for one in inputs
+        )
+
+    def _cased(self, calls: Sequence[Mention]) -> tuple[str, ...]:
+        if self._walk.traits.fold != "keep":
+            return ()
+        spans = filter(None, (name_span(call.parts[0]) for call in calls))
+        typed = (self._walk.sql[start:end] for start, end in spans)
+        return tuple(dict.fromkeys(name for name in typed if not name.islower()))
