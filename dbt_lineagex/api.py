@@ -13,9 +13,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.jobs.publish import PAGE, write
+from dbt_lineagex.jobs.output_folder import PAGE, includes_sql
+from dbt_lineagex.jobs.publish import publishable, write
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.outputs.json_files import output_dict
 from dbt_lineagex.outputs.terminal import safe
@@ -89,8 +90,10 @@ def lineagex(
         _text(search_path_schema, "search_path_schema", "one string, with commas between the schemas"),
         input_table_dict or {},
     )
-    lineage, out = analyze(read_project(_inputs(sql), options)), Path(output_dir or ".")
-    published = write(lineage, out)
+    out = Path(output_dir or ".")
+    with collector_paused():
+        lineage = publishable(read_project(_inputs(sql), options), include_sql=includes_sql(out, None))
+        published = write(lineage, out)
     for warning in published.warnings:
         print(safe(warning), file=sys.stderr)
     return SqlLineage(output_dict(lineage), (out / PAGE).resolve(), published.summary)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from hashlib import blake2b
 
 from msgspec import structs
 
@@ -12,6 +11,7 @@ from dbt_lineagex.analyze.guesses import add_guesses
 from dbt_lineagex.analyze.shapes import columns_of, readable
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.edges import rename_upstream
+from dbt_lineagex.data.hashes import sql_hash
 from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.data.resolution import Resolution
@@ -72,7 +72,7 @@ def _node(
         also_depends_on=tuple(sorted(set(draft.depends_on).difference(resolution.tables, [draft.id]))),
         referenced=resolution.referenced,
         sql=draft.sql,
-        sql_hash=blake2b(draft.sql.encode(errors="replace"), digest_size=8).hexdigest() if draft.sql else "",
+        sql_hash=sql_hash(draft.sql),
         resolved=not resolution.failure,
         statements=draft.statements,
         steps=resolution.steps,

@@ -17,7 +17,7 @@ from dbt_lineagex.data.collector import collector_paused, leave_to_collector
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
 from dbt_lineagex.data.project import Project
-from dbt_lineagex.data.version import __version__
+from dbt_lineagex.data.version import __version__, versions
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.traits import Traits
 
@@ -52,6 +52,7 @@ def analyze(
         f"dbt-lineagex {__version__}",
         traits.name,
         project.name,
+        versions=versions(),
         nodes=nodes,
         tests=attached_tests(project.tests, ids, nodes),
         exposures=attached_exposures(project.exposures, ids),

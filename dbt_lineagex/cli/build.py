@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from dbt_lineagex.cli.options import include_sql_option, warn
+
 _PATH = click.Path(path_type=Path)
 
 
@@ -20,12 +22,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--manifest", type=_PATH, help="[default: the project's target/manifest.json]")
 @click.option("--catalog", type=_PATH, help="[default: the catalog.json beside the manifest, if any]")
 @click.option("--out", type=_PATH, help="The folder to write.  [default: the project's target/lineage]")
-@click.option(
-    "--include-sql/--no-sql",
-    default=None,
-    help="Whether to write SQL text, formulas and predicates.  [default: the lineagex_include_sql var,"
-    " or else as the folder was last written]",
-)
+@include_sql_option
 @click.option("--no-cache", is_flag=True, help="Resolve every model again.")
 @click.option("--strict", is_flag=True, help="Exit 1 if any model could not be parsed or resolved.")
 def command(no_cache: bool, strict: bool, **options: Any) -> None:
@@ -34,9 +31,8 @@ def command(no_cache: bool, strict: bool, **options: Any) -> None:
     Writes index.html, lineage.json and output.json. It needs neither dbt nor the warehouse.
     """
     from dbt_lineagex.cli.progress import finish, progress_bar
-    from dbt_lineagex.data.collector import collector_paused
     from dbt_lineagex.jobs.build import BuildOptions, build
 
-    with collector_paused(), progress_bar() as progress:
-        published = build(BuildOptions(cache=not no_cache, **options), progress)
+    with progress_bar() as progress:
+        published = build(BuildOptions(cache=not no_cache, **options), warn, progress)
     finish(published, strict=strict)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.outputs.answer_csv import check_csv
 from dbt_lineagex.outputs.answer_text import check_lines
 from dbt_lineagex.outputs.terminal import show, write
@@ -22,7 +23,7 @@ def command(lineage_path: Path, form: str) -> None:
     It warns where the SQL, the YAML and the tables disagree, and lists what it could not check.
     It exits 1 on an error.
     """
-    check = LineageGraph(options.open_lineage(lineage_path)).check()
+    check = LineageGraph(open_lineage(lineage_path)).check()
     if form == "text":
         show(check_lines(check))
     elif form == "json":

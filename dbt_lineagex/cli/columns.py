@@ -8,10 +8,11 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from dbt_lineagex.cli.options import format_option, lineage_option, open_lineage, print_json, warn
+from dbt_lineagex.cli.options import format_option, lineage_option, print_json, warn
 from dbt_lineagex.cli.sql import conn_option, dialect_option
 from dbt_lineagex.data.project import Script
 from dbt_lineagex.inputs.text import decode
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.spreadsheet import Cell, to_csv
 from dbt_lineagex.outputs.terminal import paint, show, table, write

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from dbt_lineagex.cli.options import format_option, print_json, warn
+from dbt_lineagex.cli.options import format_option, include_sql_option, print_json, warn
 from dbt_lineagex.cli.sql import sql_options
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.jobs.output_folder import DIFF_PAGE, state_folder
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.terminal import show, write
 from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
@@ -41,6 +42,7 @@ _PATH = click.Path(path_type=Path)
 @click.option(
     "--out", type=_PATH, help="Where lineage_diff.json and diff.html go.  [default: target/lineage]"
 )
+@include_sql_option
 @click.option("--no-cache", is_flag=True, help="Compile both sides even if an earlier review has.")
 @format_option("markdown", "selector")
 def command(
@@ -57,6 +59,7 @@ def command(
     options: SqlOptions,
     fail_on: Verdict | None,
     out: Path | None,
+    include_sql: bool | None,
     no_cache: bool,
     form: str,
 ) -> None:
@@ -66,8 +69,7 @@ def command(
     commits. Nothing is checked out and no model is built.
     """
     from dbt_lineagex.inputs.dbt.folder import ProjectFolder
-    from dbt_lineagex.jobs.publish import state_folder
-    from dbt_lineagex.review.run import PAGE_FILE, run_diff
+    from dbt_lineagex.review.run import run_diff
     from dbt_lineagex.review.sides.dbt_program import Dbt
     from dbt_lineagex.review.sides.load import Request
 
@@ -82,10 +84,10 @@ def command(
     dbt = Dbt(project_dir.resolve(), profiles_dir, profile, target, variables)
     out = out or (Path("target") if sql else ProjectFolder(project_dir).target_dir) / "lineage"
     request = Request(dbt, refs, base, manifest, catalog, sql, options, state_folder(out), not no_cache)
-    diff = run_diff(request, out, warn)
+    diff = run_diff(request, out, warn, include_sql=include_sql)
     _print(diff, form)
     if diff.verdict != "none":
-        warn(f"the changes are drawn in {out / PAGE_FILE}")
+        warn(f"the changes are drawn in {out / DIFF_PAGE}")
     if fail_on and VERDICTS.index(diff.verdict) >= VERDICTS.index(fail_on):
         raise click.exceptions.Exit(1)
 

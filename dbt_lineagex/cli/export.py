@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
-from dbt_lineagex.data.collector import leave_to_collector
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.outputs.answer_csv import edges_csv
 from dbt_lineagex.outputs.graphml import graphml_lines
 from dbt_lineagex.outputs.mermaid import lineage_chart
@@ -39,7 +39,7 @@ def command(form: str, through_views: bool, namespace: str | None, lineage_path:
     mermaid      a flowchart of the columns
     graphml      for Gephi, yEd or networkx
     """
-    lineage = options.open_lineage(lineage_path)
+    lineage = open_lineage(lineage_path)
     index = Index(lineage)
     gaps = in_order([*map(doubt, lineage.nodes), *lost_statements(index)])
     if through_views:
@@ -76,6 +76,4 @@ def _events(index: Index, namespace: str, path: Path) -> Iterator[str]:
     # Dated by the file, so that exporting it twice gives the same events and not two runs.
     file = path / "lineage.json" if path.is_dir() else path
     time = datetime.fromtimestamp(int(file.stat().st_mtime), timezone.utc)
-    rows = edge_rows(index)
-    leave_to_collector(rows)
-    return event_lines(index.lineage, rows, namespace, time)
+    return event_lines(index.lineage, edge_rows(index), namespace, time)

@@ -8,8 +8,9 @@ import click
 import msgspec
 from click.core import ParameterSource
 
-from dbt_lineagex.cli.options import format_option, jar_option, lineage_option, open_lineage, print_json, warn
+from dbt_lineagex.cli.options import format_option, jar_option, lineage_option, print_json, warn
 from dbt_lineagex.data.lineage import Function
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.jobs.udfs import filled_in, functions_in
 from dbt_lineagex.outputs.functions_text import function_lines
 from dbt_lineagex.outputs.terminal import show

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.outputs.answer_csv import impact_csv
 from dbt_lineagex.outputs.answer_text import impact_lines
 from dbt_lineagex.outputs.mermaid import impact_chart
@@ -26,7 +27,7 @@ def command(names: tuple[str, ...], lineage_path: Path, form: str) -> None:
     \b
         dbt build -s "$(dbt-lineagex impact orders.total --format selector)"
     """
-    impact = LineageGraph(options.open_lineage(lineage_path)).impact(*names)
+    impact = LineageGraph(open_lineage(lineage_path)).impact(*names)
     if form == "text":
         show(impact_lines(impact))
     elif form == "json":

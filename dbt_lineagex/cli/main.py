@@ -41,7 +41,9 @@ class _Commands(click.Group):
         except OSError as error:
             subject = f"{error.filename} can't be used" if error.filename else "Can't finish"
             message = f"{subject}: {error.strerror or error}."
-        click.echo(f"lineagex: {message}", err=True)
+        from dbt_lineagex.sql.secrets import mask
+
+        click.echo(f"lineagex: {mask(message)}", err=True)
         raise click.exceptions.Exit(2)
 
 

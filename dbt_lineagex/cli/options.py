@@ -12,12 +12,10 @@ import click
 import msgspec
 
 from dbt_lineagex.data.answers import Gap
-from dbt_lineagex.data.collector import collector_paused, leave_to_collector
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.data.lineage import Lineage
-from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.outputs.mermaid import MOST_CHARACTERS, MOST_EDGES, Flowchart
 from dbt_lineagex.outputs.terminal import safe, write
+from dbt_lineagex.sql.secrets import mask
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,6 +60,12 @@ jar_option = click.option(
     help="A JAR of Flink functions, whose classes are read and never run. May be repeated.",
 )
 
+include_sql_option = click.option(
+    "--include-sql/--no-sql",
+    default=None,
+    help="Whether to write SQL text, formulas and predicates.  [default: a dbt project's"
+    " lineagex_include_sql var, or else as the folder was last written]",
+)
 through_views_option = click.option(
     "--through-views", is_flag=True, help="Collapse views and ephemeral models down to stored tables."
 )
@@ -79,20 +83,12 @@ def format_option(*others: str) -> Callable[[F], F]:
     )
 
 
-def open_lineage(path: Path) -> Lineage:
-    """Read a lineage, with the collector paused until the command ends: it would find nothing to free."""
-    click.get_current_context().with_resource(collector_paused())
-    lineage = read_lineage(path)
-    leave_to_collector(lineage)
-    return lineage
-
-
 def print_json(answer: object) -> None:
     write(msgspec.json.format(msgspec.json.encode(answer), indent=2).decode() + "\n")
 
 
 def warn(message: str) -> None:
-    click.echo(f"lineagex: {safe(message)}", err=True)
+    click.echo(f"lineagex: {safe(mask(message))}", err=True)
 
 
 def print_chart(chart: Flowchart) -> None:

@@ -11,9 +11,10 @@ from typing import Any
 
 import click
 
-from dbt_lineagex.cli.options import jar_option
+from dbt_lineagex.cli.options import include_sql_option, jar_option, warn
 from dbt_lineagex.data.project import Script
 from dbt_lineagex.inputs.text import decode
+from dbt_lineagex.jobs.output_folder import includes_sql
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 
 dialect_option = click.option(
@@ -62,11 +63,17 @@ def sql_options(command: Callable[..., None]) -> Callable[..., None]:
     show_default=True,
     help="The folder for output.json, lineage.json and index.html.",
 )
+@include_sql_option
 @click.option(
     "--strict", is_flag=True, help="Exit 1 if any lineage is unknown or any statement has a problem."
 )
 def command(
-    inputs: tuple[str, ...], options: SqlOptions, jars: tuple[Path, ...], out: Path, strict: bool
+    inputs: tuple[str, ...],
+    options: SqlOptions,
+    jars: tuple[Path, ...],
+    out: Path,
+    include_sql: bool | None,
+    strict: bool,
 ) -> None:
     """Trace plain SQL, or a database's views.
 
@@ -79,7 +86,9 @@ def command(
     options = replace(options, jars=jars)
     project = read_project([_standard_input() if given == "-" else given for given in inputs], options)
     with progress_bar() as progress:
-        published = publish(project, out, cache=False, progress=progress)
+        published = publish(
+            project, out, cache=False, include_sql=includes_sql(out, include_sql), say=warn, progress=progress
+        )
     finish(published, strict=strict)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.outputs.answer_csv import tagged_csv
 from dbt_lineagex.outputs.answer_text import tagged_lines
 from dbt_lineagex.outputs.terminal import show, write
@@ -22,7 +23,7 @@ def command(tag: str, lineage_path: Path, form: str) -> None:
 
     TAG is a tag, a meta key, or key=value. The places that lack it themselves come first.
     """
-    tagged = LineageGraph(options.open_lineage(lineage_path)).tagged(tag)
+    tagged = LineageGraph(open_lineage(lineage_path)).tagged(tag)
     if form == "text":
         show(tagged_lines(tagged))
     elif form == "json":

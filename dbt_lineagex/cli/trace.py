@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.outputs.answer_csv import trace_csv
 from dbt_lineagex.outputs.mermaid import trace_chart
 from dbt_lineagex.outputs.terminal import show, write
@@ -25,7 +26,7 @@ def command(column: str, rows: bool, through_views: bool, lineage_path: Path, fo
 
     COLUMN can be short (orders.total), in any letter case, or start with a dbt id.
     """
-    trace = LineageGraph(options.open_lineage(lineage_path)).trace(column, through_views=through_views)
+    trace = LineageGraph(open_lineage(lineage_path)).trace(column, through_views=through_views)
     if form == "text":
         show(trace_lines(trace, rows=rows))
     elif form == "json":

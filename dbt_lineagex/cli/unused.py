@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from dbt_lineagex.cli import options
+from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.outputs.answer_csv import unused_csv
 from dbt_lineagex.outputs.answer_text import unused_lines
 from dbt_lineagex.outputs.terminal import show, write
@@ -21,7 +22,7 @@ def command(lineage_path: Path, form: str) -> None:
 
     Those of final models are listed apart, since someone outside the project may read them.
     """
-    unused = LineageGraph(options.open_lineage(lineage_path)).unused()
+    unused = LineageGraph(open_lineage(lineage_path)).unused()
     if form == "text":
         show(unused_lines(unused))
     elif form == "json":

@@ -168,7 +168,7 @@ class About(Data, frozen=True):
     checksum: str = ""
     """Of the author's file: a seed's data, or a model's code before it is compiled."""
     settings: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
-    """The configuration that decides what is stored, such as `unique_key`. A hook is only its hash."""
+    """The configuration that decides what is stored, such as `unique_key`. A hook is published as a hash."""
     description: str = ""
     tags: tuple[str, ...] = ()
     meta: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies an empty default
@@ -195,7 +195,7 @@ class Node(Data, frozen=True):
     referenced: tuple[Edge, ...] = ()
     sql: str = ""
     sql_hash: str = ""
-    """Of the SQL's text. It stays when the text is left out."""
+    """Of the SQL's text, with any secret masked. It stays when the text is left out."""
     resolved: bool = True
     """False if it is built by something that could not be read, so only `tables` is known."""
     statements: tuple[Statement, ...] = ()
@@ -274,6 +274,8 @@ class Lineage(Data, frozen=True):
     dialect: str
     project: str = ""
     sql_included: bool = True
+    versions: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """Of what made it: this package, its resolver's code and sqlglot."""
     nodes: tuple[Node, ...] = ()
     tests: tuple[Test, ...] = ()
     exposures: tuple[Exposure, ...] = ()

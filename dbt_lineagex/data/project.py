@@ -52,7 +52,7 @@ class Declaration(Data, frozen=True):
     name: Name
     about: About = About()
     sql: str | None = None
-    """The compiled query, its secrets masked. None for sources, seeds, and Python or uncompiled models."""
+    """The compiled query. None for sources, seeds, and Python or uncompiled models."""
     template: str = ""
     """The author's file, to turn lines of `sql` into lines of it."""
     language: str = "sql"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.hooks.plugin import harmless, say
+from dbt_lineagex.hooks.plugin import after_the_run, say
 
 
 def fal_hook(script_globals: Mapping[str, Any]) -> None:
@@ -23,7 +23,7 @@ def fal_hook(script_globals: Mapping[str, Any]) -> None:
 
 
 def _after_flow(flow: Any) -> None:
-    with harmless():
+    with after_the_run():
         from dbt_lineagex.hooks.live import run_of, settings_of, write_lineage
         from dbt_lineagex.hooks.warehouse import Warehouse
 

@@ -46,6 +46,7 @@ def write_lineage(
         target=f"{config.profile_name}.{config.target_name}",
         out=settings.out(*_folders(config)),
         look_up=warehouse.look_up,
+        say=lambda line: say(f"lineagex: {safe(line)}"),
         include_sql=settings.include_sql is not False,
         compiled_files=compiled_files,
     )

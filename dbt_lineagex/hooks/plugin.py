@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from importlib import import_module
 from typing import Any
@@ -23,6 +23,9 @@ _PACKAGE_MACRO = "macro.lineagex.hook"
 
 def say(line: str, *, debug: bool = False) -> None:
     """Log through dbt, for `--quiet` and JSON logs. Never as a warning, which `--warn-error` would raise."""
+    from dbt_lineagex.sql.secrets import mask
+
+    line = mask(line)
     for package in ("dbt_common", "dbt"):
         try:
             events = import_module(f"{package}.events.functions")
@@ -51,6 +54,17 @@ def harmless(*, debug: bool = False) -> Iterator[None]:
         say(f"lineagex: no lineage from this run ({cause}); run `dbt-lineagex build` instead", debug=debug)
 
 
+@contextmanager
+def after_the_run() -> Iterator[None]:
+    """The run's outcome is settled, so Ctrl-C too only stops the lineage."""
+    try:
+        with harmless():
+            yield
+    except KeyboardInterrupt:
+        with suppress(KeyboardInterrupt):
+            say("lineagex: interrupted; run `dbt-lineagex build` for the lineage of this run")
+
+
 class _Command:
     """One dbt command in progress."""
 
@@ -73,7 +87,7 @@ class _Command:
     def finish(self) -> None:
         _Command.current = None
         aborted = type(sys.exc_info()[1]).__name__ in ("ExceptionExit", "KeyboardInterrupt")
-        with harmless():
+        with after_the_run():
             if self.resolver is not None:
                 manifest, config = self.resolver.manifest, self.resolver.config
             else:

@@ -22,16 +22,6 @@ class _Header(msgspec.Struct):
     format_version: int
 
 
-def leaves_sql_out(folder: Path) -> bool:
-    """Whether this folder was last written without SQL text."""
-    try:
-        with (folder / "lineage.json").open("rb") as file:
-            start = file.read(4096)  # The key is among the first, and the file may be large.
-    except OSError:
-        return False
-    return bool(re.search(rb'"sql_included":\s*false', start))
-
-
 def read_lineage(path: Path) -> Lineage:
     """The lineage in this file, or in this folder's lineage.json."""
     if not os.path.isfile(path) and path.suffix.lower() != ".json":

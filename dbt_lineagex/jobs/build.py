@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_lineagex.data.collector import leave_to_collector
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Project, StoredTable
@@ -17,27 +16,36 @@ from dbt_lineagex.inputs.dbt.compiled_files import modified
 from dbt_lineagex.inputs.dbt.files import read_catalog
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.dbt.history import History, is_same_target, with_own_names
+from dbt_lineagex.inputs.dbt.lock import locked
 from dbt_lineagex.inputs.dbt.project import Outline
 from dbt_lineagex.inputs.dbt.refresh import LookUp, Refresh
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.state import (
     NOTHING,
     State,
-    locked,
     read_state,
     state_file,
     state_files,
     write_state,
 )
 from dbt_lineagex.inputs.dbt.tables import tables_in
-from dbt_lineagex.inputs.lineage_file import leaves_sql_out
-from dbt_lineagex.jobs.publish import Published, publish, state_folder
+from dbt_lineagex.jobs.output_folder import includes_sql, state_folder
+from dbt_lineagex.jobs.publish import Published, publish
+from dbt_lineagex.sql.secrets import mask
 
 Progress = Callable[[int, int], None]
+Say = Callable[[str], None]
 
 
 def build_after_run(
-    run: Run, target: str, out: Path, look_up: LookUp, *, include_sql: bool, compiled_files: bool = False
+    run: Run,
+    target: str,
+    out: Path,
+    look_up: LookUp,
+    say: Say,
+    *,
+    include_sql: bool,
+    compiled_files: bool = False,
 ) -> Published:
     """The hooks' job. With `compiled_files`, the run's SQL is in `target/compiled`, not its manifest."""
     folder, project_id = state_folder(out), run.manifest.project_id
@@ -47,7 +55,7 @@ def build_after_run(
     outline = Outline(run.manifest)
     # The warehouse may be slow, so other runs aren't kept waiting for it.
     refresh = Refresh(before.tables, run, outline, look_up)
-    with locked(folder):
+    with locked(folder, say):
         if not written or modified(path) != written:
             before = read_state(path)
         since = _last_written(state_files(project_id, folder)) if compiled_files else None
@@ -56,14 +64,12 @@ def build_after_run(
         state = msgspec.structs.replace(
             history.state(), target=target, include_sql=include_sql, tables=tables
         )
-        unkept = []
         try:
-            write_state(path, state)
+            write_state(path, state, outline.traits)
         except InputError as error:
-            unkept.append(f"lineagex: warning: {error} A later partial run won't know this run's SQL.")
+            say(f"warning: {error} A later partial run won't know this run's SQL.")
         project = _project(run, outline, history, state, _by_name(tables), refresh.diagnostics())
-        published = publish(project, out, include_sql=include_sql)
-        return msgspec.structs.replace(published, warnings=published.warnings + unkept)
+        return publish(project, out, include_sql=include_sql, say=say)
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class BuildOptions:
     """None follows the project's var, or else what was last written to the folder."""
 
 
-def build(options: BuildOptions, progress: Progress | None = None) -> Published:
+def build(options: BuildOptions, say: Say = print, progress: Progress | None = None) -> Published:
     """The command's job. It starts from what the hook or an earlier build knew of the same target."""
     project_folder = ProjectFolder(options.project_dir)
     manifest_path = options.manifest or project_folder.target_dir / "manifest.json"
@@ -91,7 +97,7 @@ def build(options: BuildOptions, progress: Progress | None = None) -> Published:
         raise InputError(f"{out} is a file; name a folder for the output.")
     hook_out = settings.out(project_folder.path, manifest_path.parent)
 
-    with locked(state_folder(out)):
+    with locked(state_folder(out), say):
         files = state_files(run.manifest.project_id, state_folder(out), state_folder(hook_out))
         states = _of_this_target(files, run)
         before = next(iter(states.values()), NOTHING)
@@ -109,16 +115,18 @@ def build(options: BuildOptions, progress: Progress | None = None) -> Published:
             fetched = _still_true(by_hook, state, outline)
             tables = tables | fetched if modified(hook_file) >= modified(catalog_path) else fetched | tables
 
-        include_sql = next(
-            (choice for choice in (options.include_sql, settings.include_sql) if choice is not None),
-            by_hook.include_sql and not leaves_sql_out(out),
-        )
+        # A var that only the hook saw, as with `--vars`, holds until the var is set here.
+        seen_by_hook = None if by_hook.include_sql else False
+        var = seen_by_hook if settings.include_sql is None else settings.include_sql
+        include_sql = includes_sql(out, options.include_sql, var)
         project = _project(run, outline, history, state, tables)
-        leave_to_collector(run, catalog, project)
-        published = publish(project, out, cache=options.cache, include_sql=include_sql, progress=progress)
+        published = publish(
+            project, out, cache=options.cache, include_sql=include_sql, say=say, progress=progress
+        )
         # The result is whole without it, and the folder around `out` may well be read-only.
         with suppress(InputError):
-            write_state(state_file(state_folder(out), run.manifest.project_id, "", *outline.places()), state)
+            path = state_file(state_folder(out), run.manifest.project_id, "", *outline.places())
+            write_state(path, state, outline.traits)
         return published
 
 
@@ -136,9 +144,8 @@ def _of_this_target(files: list[Path], run: Run) -> dict[Path, State]:
 def _still_true(by_hook: State, state: State, outline: Outline) -> dict[Name, StoredTable]:
     """The tables that the hook saw, less those of models that have had other SQL since."""
     then = {key: known.sql for key, known in by_hook.compiled.items()}
-    rebuilt = {
-        outline.names[key] for key, known in state.compiled.items() if known.sql != then.get(key, known.sql)
-    }
+    now = {key: known.sql for key, known in state.compiled.items() if known.sql != then.get(key, known.sql)}
+    rebuilt = {outline.names[key] for key, sql in now.items() if mask(sql, outline.traits) != then[key]}
     return _by_name(table for table in by_hook.tables if table.name not in rebuilt)
 
 

@@ -5,10 +5,21 @@ from __future__ import annotations
 from os import PathLike
 from pathlib import Path
 
+from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.query.graph import LineageGraph
 
 
 def load(path: str | PathLike[str] = "target/lineage") -> LineageGraph:
     """The lineage in this folder's lineage.json, or in this file. Raises `InputError` if it is unusable."""
-    return LineageGraph(read_lineage(Path(path)))
+    return LineageGraph(open_lineage(Path(path)))
+
+
+def open_lineage(path: Path) -> Lineage:
+    """A file that records no versions was written when fewer secrets were masked."""
+    lineage = read_lineage(path)
+    if lineage.versions:
+        return lineage
+    from dbt_lineagex.outputs.redaction import Redactor
+
+    return Redactor(lineage.dialect, include_sql=lineage.sql_included).lineage(lineage)

@@ -8,21 +8,27 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_lineagex.analyze.dbt.cache import code_signature, digest
+from dbt_lineagex.analyze.dbt.cache import digest
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.base import DAMAGED, Data
-from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project
+from dbt_lineagex.data.version import code_checksum, sqlglot_version
+from dbt_lineagex.jobs.output_folder import (
+    LINEAGE_FILE,
+    OUTPUT_FILE,
+    PAGE,
+    remove_review_with_sql,
+    state_folder,
+)
 from dbt_lineagex.outputs.json_files import lineage_json, output_json
 from dbt_lineagex.outputs.page import render_page
-from dbt_lineagex.outputs.redact import without_sql
+from dbt_lineagex.outputs.redaction import Redactor
 from dbt_lineagex.outputs.summary import is_clean, summary_line, warning_lines
 
-PAGE = "index.html"
-_FILES = ("output.json", "lineage.json", PAGE)
+_FILES = (OUTPUT_FILE, LINEAGE_FILE, PAGE)
 _RECEIPT = "written.cache"
 
 
@@ -41,54 +47,50 @@ class _Receipt(Data, frozen=True):
     published: Published
 
 
-def state_folder(out: Path) -> Path:
-    """Beside the output folder and not in it, since that is what people publish."""
-    out = out if out.name not in ("", "..") else out.resolve()
-    return out.with_name(f"{out.name}.state")
-
-
 def publish(
     project: Project,
     out: Path,
     *,
     cache: bool = True,
     include_sql: bool = True,
+    say: Callable[[str], None] = print,
     progress: Callable[[int, int], None] | None = None,
 ) -> Published:
-    with collector_paused():
-        if not cache:
-            return write(analyze(project, progress=progress), out, include_sql=include_sql)
-        state = state_folder(out)
-        inputs = digest((code_signature(""), include_sql, _shown(out), project))
-        with suppress(*DAMAGED):
-            receipt = msgspec.msgpack.decode((state / _RECEIPT).read_bytes(), type=_Receipt)
-            if (receipt.inputs, receipt.files) == (inputs, _file_stamps(out)):
-                return receipt.published
-        lineage = analyze(project, cache=state, progress=progress)
-        published = write(lineage, out, include_sql=include_sql, old_page=_old_page(out))
-        with suppress(OSError, InputError):  # Without it the next run is only slower.
-            receipt = _Receipt(inputs, _file_stamps(out), published)
-            replace_files(state, {_RECEIPT: [msgspec.msgpack.encode(receipt)]})
-        return published
-
-
-def write(lineage: Lineage, out: Path, *, include_sql: bool = True, old_page: bytes = b"") -> Published:
-    published = Published(
-        summary_line(lineage, _shown(out / PAGE)), warning_lines(lineage), is_clean(lineage)
-    )
-    if not include_sql:
-        lineage = without_sql(lineage)
-    # The page is compressed in the background while the other two are written.
-    contents = (output_json(lineage), lineage_json(lineage), render_page(lineage, before=old_page))
-    replace_files(out, dict(zip(_FILES, contents, strict=True)))
+    if not include_sql and remove_review_with_sql(out):
+        say(f"removed the earlier review from {_shown(out)}, since it held SQL")
+    if not cache:
+        return write(publishable(project, include_sql=include_sql, progress=progress), out)
+    state = state_folder(out)
+    inputs = digest((code_checksum(""), sqlglot_version(), include_sql, _shown(out), project))
+    with suppress(*DAMAGED):
+        receipt = msgspec.msgpack.decode((state / _RECEIPT).read_bytes(), type=_Receipt)
+        if (receipt.inputs, receipt.files) == (inputs, _file_stamps(out)):
+            return receipt.published
+    published = write(publishable(project, include_sql=include_sql, cache=state, progress=progress), out)
+    with suppress(OSError, InputError):  # Without it the next run is only slower.
+        receipt = _Receipt(inputs, _file_stamps(out), published)
+        replace_files(state, {_RECEIPT: [msgspec.msgpack.encode(receipt)]})
     return published
 
 
-def _old_page(out: Path) -> bytes:
-    try:
-        return (out / PAGE).read_bytes()
-    except OSError:
-        return b""
+def publishable(
+    project: Project,
+    *,
+    include_sql: bool,
+    cache: Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Lineage:
+    """The project's lineage, as it may be written or printed."""
+    redactor = Redactor(project.dialect, include_sql=include_sql, projects=[project])
+    return redactor.lineage(analyze(project, cache=cache, progress=progress))
+
+
+def write(lineage: Lineage, out: Path) -> Published:
+    """The three files of a lineage that has been through the `Redactor`."""
+    # The page is compressed in the background while the other two are written.
+    contents = (output_json(lineage), lineage_json(lineage), render_page(lineage))
+    replace_files(out, dict(zip(_FILES, contents, strict=True)))
+    return Published(summary_line(lineage, _shown(out / PAGE)), warning_lines(lineage), is_clean(lineage))
 
 
 def _file_stamps(out: Path) -> bytes:

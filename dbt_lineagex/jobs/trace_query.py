@@ -19,6 +19,7 @@ from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
+from dbt_lineagex.jobs.publish import publishable
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
 from dbt_lineagex.resolve.expressions.functions import is_aggregate
@@ -27,7 +28,6 @@ from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import Create, Problem, Write
 from dbt_lineagex.sql.script.split import split
 from dbt_lineagex.sql.script.statements import read_statement
-from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -64,7 +64,7 @@ def trace_columns(
         functions=(*together.functions, *(saved.functions if saved else ())),
         diagnostics=tuple(_unread(known[-1])) if tables else together.diagnostics,
     )
-    lineage = analyze(project)
+    lineage = publishable(project, include_sql=True)
     nodes = {node.id: node for node in lineage.nodes}
     node = next(
         node
@@ -85,7 +85,7 @@ def trace_columns(
 def _line_of_query(script: Script, traits: Traits) -> int:
     """Statements such as OPEN SCHEMA or CREATE TABLE may come with it, but no other query."""
     lines = []
-    for piece in split(mask(script.text), traits):
+    for piece in split(script.text, traits):
         for action in read_statement(piece, traits):
             problem = action.diagnostic if isinstance(action, Problem) else getattr(action, "failure", None)
             if problem:

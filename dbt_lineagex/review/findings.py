@@ -165,6 +165,9 @@ class Diff(Whole, frozen=True):
     head_ref: str = ""
     """Empty for the working tree, as is `head_commit`."""
     head_commit: str = ""
+    sql_included: bool = True
+    versions: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """Of what made it, as in lineage.json."""
     nodes_added: tuple[Node, ...] = ()
     nodes_removed: tuple[Node, ...] = ()
     nodes_changed: tuple[NodeChange, ...] = ()

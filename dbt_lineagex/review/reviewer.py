@@ -13,6 +13,7 @@ from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Declaration, Project
+from dbt_lineagex.outputs.redaction import general_message
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.compare.align import Renames, find_renames
 from dbt_lineagex.review.compare.breaks import broken_nodes
@@ -34,7 +35,7 @@ class Review:
     head: Lineage
 
 
-def review(base: Side | Lineage, head: Side, *, saved: bool = False) -> Review:
+def review(base: Side | Lineage, head: Side, *, saved: bool = False, include_sql: bool = True) -> Review:
     """A `saved` base wasn't compiled together with the head."""
     if isinstance(base, Lineage):
         head = replace(head, project=with_catalog_of(head.project, base))
@@ -42,7 +43,7 @@ def review(base: Side | Lineage, head: Side, *, saved: bool = False) -> Review:
         projects = [as_declared(each, contracts=True) for each in with_same_roots(base.project, head.project)]
         base, head = replace(base, project=projects[0]), replace(head, project=projects[1])
     with tempfile.TemporaryDirectory(prefix="lineagex-", ignore_cleanup_errors=True) as cache:
-        return _Reviewer(base, head, saved, Path(cache)).review()
+        return _Reviewer(base, head, saved, include_sql, Path(cache)).review()
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class _Reviewer:
     base: Side | Lineage
     head: Side
     saved: bool
+    include_sql: bool
     cache: Path
     """The sides share most of their SQL, and the head is analysed again after each rename."""
 
@@ -73,7 +75,12 @@ class _Reviewer:
         return Review(replace(located(diff, head), notes=tuple(dict.fromkeys(notes))), after)
 
     def _analyze(self, project: Project, renames: Renames | None = None) -> Lineage:
-        return analyze(project, cache=self.cache, sql_columns_only=True, old_names=renames or {})
+        lineage = analyze(project, cache=self.cache, sql_columns_only=True, old_names=renames or {})
+        if self.include_sql:
+            return lineage
+        # The review's notes repeat these.
+        general = (replace(found, message=general_message(found)) for found in lineage.diagnostics)
+        return replace(lineage, diagnostics=tuple(general))
 
     def _following_renames(self, before: Lineage, project: Project) -> tuple[Lineage, Renames]:
         """Each round can show that a reader's column, too, has only been renamed."""

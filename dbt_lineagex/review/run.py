@@ -9,31 +9,56 @@ import msgspec
 from msgspec.structs import replace
 
 from dbt_lineagex.data.files import replace_files
-from dbt_lineagex.inputs.lineage_file import leaves_sql_out
+from dbt_lineagex.data.version import versions
+from dbt_lineagex.inputs.dbt.folder import ProjectFolder
+from dbt_lineagex.inputs.lineage_file import read_lineage
+from dbt_lineagex.jobs.output_folder import DIFF_FILE, DIFF_PAGE, LINEAGE_FILE, includes_sql, may_hold_sql
+from dbt_lineagex.jobs.publish import write
 from dbt_lineagex.outputs.page import render_page
-from dbt_lineagex.outputs.redact import without_sql
+from dbt_lineagex.outputs.redaction import Redactor
 from dbt_lineagex.review.findings import Diff
-from dbt_lineagex.review.report.redact import diff_without_sql
 from dbt_lineagex.review.reviewer import review
 from dbt_lineagex.review.sides.load import Request, load_sides
+from dbt_lineagex.review.sides.side import Side
 
-DIFF_FILE, PAGE_FILE = "lineage_diff.json", "diff.html"
 
-
-def run_diff(request: Request, out: Path, say: Callable[[str], None]) -> Diff:
+def run_diff(
+    request: Request, out: Path, say: Callable[[str], None], *, include_sql: bool | None = None
+) -> Diff:
+    """The review as it is published. `include_sql` is the command's flag."""
     sides = load_sides(request, say)
-    found = review(sides.base, sides.head, saved=request.base is not None)
+    compiled = [side for side in (sides.base, sides.head) if isinstance(side, Side)]
+    settings = [side.include_sql for side in compiled]
+    if not request.sql and "lineagex_include_sql" not in (request.dbt.vars or ""):
+        # The working tree's folder is written to, whichever commits or artefacts are compared.
+        settings.append(ProjectFolder(request.dbt.project_dir).settings({}).include_sql)
+    include_sql = includes_sql(out, include_sql, *settings)
+    found = review(sides.base, sides.head, saved=request.base is not None, include_sql=include_sql)
     diff = replace(
         found.diff,
         base_ref=request.base.as_posix() if request.base else request.refs[0],
         base_commit=sides.commits[0],
         head_ref=request.manifest.as_posix() if request.manifest else "".join(request.refs[1:]),
         head_commit=sides.commits[1],
+        sql_included=include_sql,
+        versions=versions(),
     )
-    stored, head = diff, found.head
-    if leaves_sql_out(out):
-        stored, head = diff_without_sql(diff, head), without_sql(head)
-    replace_files(
-        out, {DIFF_FILE: [msgspec.json.encode(stored), b"\n"], PAGE_FILE: render_page(head, stored)}
-    )
+    redactor = Redactor(found.head.dialect, include_sql=include_sql, projects=[s.project for s in compiled])
+    head = redactor.lineage(found.head)
+    diff = _redacted(diff, redactor)
+    replace_files(out, {DIFF_FILE: [msgspec.json.encode(diff), b"\n"], DIFF_PAGE: render_page(head, diff)})
+    if not include_sql and may_hold_sql(out / LINEAGE_FILE):
+        earlier = read_lineage(out)
+        write(Redactor(earlier.dialect, include_sql=False).lineage(earlier), out)
+        say(f"left the SQL out of the lineage in {out} too")
     return diff
+
+
+def _redacted(diff: Diff, redactor: Redactor) -> Diff:
+    """The redactor has seen the head, and so knows in which nodes a position would tell a secret's length."""
+    added, removed = (tuple(map(redactor.node, nodes)) for nodes in (diff.nodes_added, diff.nodes_removed))
+    breaks = (
+        replace(one, column=0) if one.node in redactor.nodes_with_secrets else one for one in diff.breaks
+    )
+    rest = redactor.part(replace(diff, nodes_added=(), nodes_removed=(), breaks=tuple(breaks)))
+    return replace(rest, nodes_added=added, nodes_removed=removed)

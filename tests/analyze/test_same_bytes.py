@@ -3,7 +3,6 @@
 import random
 import subprocess
 import sys
-import zlib
 
 import pytest
 
@@ -140,21 +139,6 @@ def test_a_worker_that_dies_changes_nothing(program, tmp_path, request, monkeypa
     monkeypatch.chdir(tmp_path)
     assert written(edited_project(0), tmp_path / "parallel", cache=False) == serial
     assert started
-
-
-def test_of_the_old_page_only_blocks_that_are_unchanged_and_whole_are_kept(tmp_path, monkeypatch):
-    def project(last):
-        models = {f"s.m{n:02}": "select a from raw.t" for n in range(70)}
-        return project_of(models | {"s.z": last}, {"raw.t": "a b"})
-
-    expected = written(project("select b from raw.t"), tmp_path / "fresh", cache=False)
-    written(project("select a from raw.t"), tmp_path / "out")
-    page = tmp_path / "out" / "index.html"
-    page.write_bytes(page.read_bytes().replace(b'id="details-0">H4sI', b'id="details-0">AAAA'))
-    packed, compressor = [], zlib.compressobj
-    monkeypatch.setattr(zlib, "compressobj", lambda *a, **k: packed.append(a) or compressor(*a, **k))
-    assert written(project("select b from raw.t"), tmp_path / "out") == expected
-    assert len(packed) == 3  # Of four: the damaged block, the edited model's and the outline.
 
 
 def test_freeing_trees_as_a_large_run_does_changes_nothing(tmp_path, monkeypatch):

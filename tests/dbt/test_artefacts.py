@@ -137,11 +137,10 @@ def test_a_model_named_like_a_folder_is_selected_by_its_path(load):
     assert [declared[name].about.selector for name in ("marts", "b")] == ["shop.marts", "b"]
 
 
-def test_the_settings_that_decide_what_is_stored_are_kept_without_a_hooks_sql(load):
+def test_the_settings_that_decide_what_is_stored_are_kept(load):
     config = {"unique_key": ["a", "b"], "lookback": 1, "post-hook": [{"sql": "grant select to bob"}]}
     settings = load(model("a", "select 1", config=config))[1]["a"].about.settings
-    assert (settings.keys(), settings["unique_key"]) == ({"unique_key", "post-hook"}, '["a", "b"]')
-    assert "bob" not in settings["post-hook"]
+    assert settings == {"unique_key": '["a", "b"]', "post-hook": '["grant select to bob"]'}
 
 
 def test_a_number_in_meta_that_is_too_large_to_store_becomes_text(load):

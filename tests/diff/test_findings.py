@@ -7,9 +7,9 @@ from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Exposure, Test
 from dbt_lineagex.data.project import DocumentedColumn
-from dbt_lineagex.outputs.redact import without_sql
 from dbt_lineagex.review.reviewer import review
 from tests.diff.support import diff_of, model, side
+from tests.support.build import without_sql
 
 
 def columns(diff):

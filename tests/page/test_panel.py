@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 from dbt_lineagex import LineageGraph
 from dbt_lineagex.data.diagnostics import CODES, diagnose
 from dbt_lineagex.data.lineage import Exposure, Function, Test, Use
-from dbt_lineagex.outputs.redact import without_sql
 from dbt_lineagex.query.impact import impact
 from dbt_lineagex.query.index import ROWS, Index
+from tests.support.build import without_sql
 from tests.support.questions import small, with_column, with_node
 
 

@@ -261,11 +261,6 @@ def test_what_might_carry_lineage_is_reported(statement):
     assert trace(f"{T}{statement};").problems == [("unsupported", "<sql 0>", 2)]
 
 
-def test_secrets_are_masked():
-    traced = trace(f"{T}create table u with (password = 'hunter22') as select a from t")
-    assert "hunter22" not in repr(traced.lineage)
-
-
 def test_a_table_rebuilt_aside_and_renamed_keeps_its_history():
     traced = trace(
         f"{T} create table u as select a, b from t; create table next (c int, d int);"

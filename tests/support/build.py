@@ -3,6 +3,7 @@
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, Name, Project, StoredColumn, StoredTable
+from dbt_lineagex.outputs.redaction import Redactor
 from dbt_lineagex.sql.dialects import traits_of
 
 
@@ -31,3 +32,7 @@ def project_of(models, tables=None, dialect="postgres"):
 
 def lineage_of(models, tables=None, dialect="postgres", **options):
     return analyze(project_of(models, tables, dialect), **options)
+
+
+def without_sql(lineage):
+    return Redactor(lineage.dialect, include_sql=False).lineage(lineage)

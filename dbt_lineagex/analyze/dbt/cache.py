@@ -5,13 +5,10 @@ It is plain data, since it travels between CI jobs, and anything wrong with the 
 
 from __future__ import annotations
 
-import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
-from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -20,11 +17,9 @@ from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.resolution import Resolution, Table
-from dbt_lineagex.data.version import __version__
+from dbt_lineagex.data.version import versions
 
-_PACKAGE = Path(__file__).parents[2]
 _UNSAVED_SHARE = 0.005
-_CODE_SUFFIXES = (".py", ".txt", ".html")
 
 
 class Lookup(Data, frozen=True, array_like=True):
@@ -48,23 +43,8 @@ def digest(value: Table | tuple[object, ...]) -> bytes:
     return sha256(_encode(value)).digest()[:12]
 
 
-@cache
-def code_signature(*folders: str) -> bytes:
-    """Of sqlglot's version and these folders of ours, which a git install changes without a new version."""
-    spec = find_spec("sqlglot")
-    paths = [str(Path(spec.origin).with_name("_version.py"))] if spec and spec.origin else []
-    for folder in folders:
-        for parent, _, names in os.walk(_PACKAGE / folder):
-            paths += (os.path.join(parent, name) for name in names if name.endswith(_CODE_SUFFIXES))
-    checksums = []
-    for path in sorted(paths):
-        with suppress(OSError), open(path, "rb") as file:
-            checksums.append(zlib.crc32(file.read()))
-    return digest((__version__, *checksums))
-
-
 def _signature() -> bytes:
-    return code_signature("data", "sql", "resolve", "analyze")
+    return digest(tuple(versions().values()))
 
 
 class Cache:

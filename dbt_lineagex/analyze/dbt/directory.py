@@ -49,8 +49,8 @@ class Directory:
         self._by_file: dict[str, list[str]] = {}
         for declaration in project.declarations:
             if declaration.file:
-                # SQL is masked before it is parsed, so that is how its paths arrive.
-                self._by_file.setdefault(_masked_path(declaration.file), []).append(declaration.key)
+                # The last known SQL of a partial run has its secrets masked.
+                self._by_file.setdefault(mask(declaration.file), []).append(declaration.key)
         self.builders = {node: group[0] for node, group in members.items()}
         self.drafts = {node: self._draft(node, group) for node, group in members.items()}
         self.undeclared: dict[Key, Name] = {}
@@ -84,7 +84,7 @@ class Directory:
 
     def _source_in(self, file: str, reader: Declaration) -> str | None:
         """Sources may share a file, as sheets do. The reader's parents must then say which it is."""
-        keys = self._by_file.get(file, ())
+        keys = self._by_file.get(mask(file), ()) if self._by_file else ()
         meant = [key for key in keys if key in reader.depends_on] or keys
         return self.ids[meant[0]] if len(meant) == 1 else None
 
@@ -126,10 +126,6 @@ class Directory:
             depends_on=tuple(dict.fromkeys(self.ids[key] for key in builder.depends_on if key in self.ids)),
             freshness=builder.freshness,
         )
-
-
-def _masked_path(path: str) -> str:
-    return mask("'" + path.replace("'", "''") + "'")[1:-1].replace("''", "'")
 
 
 def _merged(abouts: Sequence[About]) -> About:

@@ -24,7 +24,6 @@ from dbt_lineagex.sql.script.actions import (
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.script.split import StatementText, split
 from dbt_lineagex.sql.script.statements import read_statement
-from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -41,7 +40,7 @@ def read_scripts(project: Project, traits: Traits) -> list[ReadScript]:
 
 
 def _actions(script: Script, traits: Traits) -> list[tuple[StatementText, Action]]:
-    pieces = split(mask(script.text), traits)
+    pieces = split(script.text, traits)
     actions: list[tuple[StatementText, Action]] = []
     variables: frozenset[str] = frozenset()
     for piece in pieces:

@@ -27,6 +27,9 @@ class ProjectFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file = _read_yaml(path / "dbt_project.yml")
+        self._name = str(self._file.get("name", ""))
+        # From dbt 1.12 on, a project may keep its vars in a file of their own.
+        self._variables = _mapping(_read_yaml(path / "vars.yml").get("vars") or self._file.get("vars"))
 
     @property
     def target_dir(self) -> Path:
@@ -36,27 +39,28 @@ class ProjectFolder:
 
     @property
     def out(self) -> Path:
-        """Where the hook writes, as far as dbt_project.yml and the environment say."""
-        in_file = _mapping(self._file.get("vars"))
-        settings = Settings.of(str(self._file.get("name", "")), in_file, {}, render=lambda _: None)
-        return settings.out(self.path, self.target_dir)
+        """Where the hook writes, as far as the project's files and the environment say."""
+        return self.settings({}).out(self.path, self.target_dir)
+
+    def settings(self, given: Mapping[str, Any]) -> Settings:
+        """With these vars from the command line. Jinja in a value can't be rendered here."""
+        return Settings.of(self._name, self._variables, given, render=lambda _: None)
 
     def last_run(self, manifest_path: Path) -> tuple[Run, Settings]:
         manifest = read_manifest(manifest_path)
-        name = str(self._file.get("name", ""))
-        is_ours = project_id(name) == manifest.project_id
+        is_ours = project_id(self._name) == manifest.project_id
         if is_ours:
             # dbt records the name only from 1.6 on.
-            metadata = msgspec.structs.replace(manifest.metadata, project_name=name)
+            metadata = msgspec.structs.replace(manifest.metadata, project_name=self._name)
             manifest = msgspec.structs.replace(manifest, metadata=metadata)
         results = read_run_results(
             manifest_path.with_name("run_results.json"), manifest.metadata.invocation_id
         )
         args = results.args if results else {}
-        in_file = _mapping(self._file.get("vars")) if is_ours else {}
+        in_file = self._variables if is_ours else {}
         # Artefacts from somewhere else have no say in where files are written here.
         given = {k: v for k, v in _mapping(args.get("vars")).items() if is_ours or k != "lineagex_out"}
-        settings = Settings.of(name, in_file, given, render=lambda _: None)
+        settings = Settings.of(self._name, in_file, given, render=lambda _: None)
         run = Run(
             manifest,
             project_dir=self.path if is_ours else None,

@@ -7,14 +7,14 @@ from dataclasses import replace as replace_field
 
 from msgspec.structs import replace
 
+from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.inputs.dbt.artefacts import Node
 from dbt_lineagex.inputs.dbt.compiled_files import compiled_file, last_edit
 from dbt_lineagex.inputs.dbt.ingredients import Ingredients, variable_digests
 from dbt_lineagex.inputs.dbt.project import Outline
 from dbt_lineagex.inputs.dbt.run import Run, names, rename
 from dbt_lineagex.inputs.dbt.state import Compiled, State
-from dbt_lineagex.inputs.dbt.values import as_text, digest
-from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.inputs.dbt.values import as_text
 
 
 def with_own_names(run: Run, state: State) -> Run:
@@ -58,7 +58,7 @@ class History:
         self._variables = before.variables.get(before.latest_variables, {})
         if run.variables is not None:
             self._variables = variable_digests(run.variables)
-        self._variables_key = digest(as_text(self._variables)) if self._variables else ""
+        self._variables_key = text_hash(as_text(self._variables)) if self._variables else ""
 
     def state(self) -> State:
         doubtful = self._run.doubtful(self._outline)
@@ -104,22 +104,21 @@ class History:
                 # `compile` leaves out the filters that a batch has.
                 return known
         if sql is None:
-            return known if known and key in self._failed else self._from_file(key, node, known) or known
+            return known if known and key in self._failed else self._from_file(key, node) or known
         if doubtful and known and not known.doubtful:
             return known
         self._just_compiled.add(key)
-        return self._compiled(sql, node, known, doubtful)
+        return self._compiled(sql, node, doubtful)
 
-    def _compiled(self, sql: str, node: Node, known: Compiled | None, doubtful: bool = False) -> Compiled:
+    def _compiled(self, sql: str, node: Node, doubtful: bool = False) -> Compiled:
         sql = self._run.plain_sql(sql, node, self._outline)
         macros = self._ingredients.macros(node)
-        masked = sql if known and known.sql == sql else mask(sql)
-        return Compiled(masked, self._ingredients.digest(node, macros), macros, self._variables_key, doubtful)
+        return Compiled(sql, self._ingredients.digest(node, macros), macros, self._variables_key, doubtful)
 
-    def _from_file(self, key: str, node: Node, known: Compiled | None) -> Compiled | None:
+    def _from_file(self, key: str, node: Node) -> Compiled | None:
         if self._files_since is None or not (file := compiled_file(node, self._run, self._files_since)):
             return None
-        compiled = self._compiled(file.sql, node, known)
+        compiled = self._compiled(file.sql, node)
         # The folder is shared by all targets, and holds the SQL of whichever ran last.
         parents = filter(None, (parent.relation_name for parent in self._outline.parents(node).values()))
         if key not in self._built and not all(names(compiled.sql, parent) for parent in parents):

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import Any
 
+from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.inputs.dbt.artefacts import Macro, Node
 from dbt_lineagex.inputs.dbt.project import Outline
-from dbt_lineagex.inputs.dbt.values import as_text, digest
+from dbt_lineagex.inputs.dbt.values import as_text
 
 _QUOTED_WORD = re.compile(r"""['"]([\w.-]+)(?=['"])""")
 
@@ -20,7 +21,7 @@ def variable_digests(variables: Mapping[str, Any]) -> dict[str, str]:
     for name, value in sorted(variables.items(), key=lambda item: str(item[0])):
         for inner, item in [(name, value), *(value.items() if isinstance(value, Mapping) else ())]:
             values.setdefault(str(inner), []).append(as_text(item))
-    return {name: digest(*texts) for name, texts in sorted(values.items())}
+    return {name: text_hash(*texts) for name, texts in sorted(values.items())}
 
 
 class Ingredients:
@@ -30,7 +31,9 @@ class Ingredients:
         built_in = ("dbt", f"dbt_{outline.adapter}")
         self._macros = {k: m for k, m in outline.manifest.macros.items() if m.package_name not in built_in}
         self._reached = cache(self._reach)
-        self._macro_digest = cache(lambda keys: digest(*(macro.macro_sql for macro in self._reached(keys))))
+        self._macro_digest = cache(
+            lambda keys: text_hash(*(macro.macro_sql for macro in self._reached(keys)))
+        )
 
     def macros(self, node: Node) -> tuple[str, ...]:
         """The macros that it calls. dbt learns of some only by compiling, so these are kept with the SQL."""
@@ -39,7 +42,7 @@ class Ingredients:
 
     def digest(self, node: Node, macros: tuple[str, ...]) -> str:
         code = (text for m in self._pasted(node) for text in (m.raw_code, m.config.materialized or ""))
-        return digest(*code, *sorted(self._outline.parents(node)), self._macro_digest(macros))
+        return text_hash(*code, *sorted(self._outline.parents(node)), self._macro_digest(macros))
 
     def uses_any(self, variables: Collection[str], node: Node, macros: tuple[str, ...]) -> bool:
         """A var's name may be handed to a macro that looks it up, so any quoted mention counts."""

@@ -66,7 +66,7 @@ class Outline:
                 name=self.names[key],
                 about=about(key, node, selector[key], file_checksum(node, project_dir)),
                 sql=sql.get(key) if node.has_query else None,
-                template=node.raw_code if node.has_query else "",
+                template=node.raw_code,
                 language=node.language,
                 freshness=_freshness(node, key in sql, key in stale),
                 depends_on=tuple(sorted(self.nodes.keys() & node.depends_on.nodes)),

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.files import replace_files
+from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.data.project import StoredTable
 from dbt_lineagex.inputs.dbt.compiled_files import modified
-from dbt_lineagex.inputs.dbt.values import digest
+from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.sql.traits import Traits
 
 STATE_VERSION = 1
 
@@ -51,12 +51,12 @@ NOTHING = State(STATE_VERSION)
 
 
 def state_file(folder: Path, project: str, *target: str) -> Path:
-    return folder / f"dbt-{digest(project)}-{digest(*target)}.json"
+    return folder / f"dbt-{text_hash(project)}-{text_hash(*target)}.json"
 
 
 def state_files(project: str, *folders: Path) -> list[Path]:
     """Those of every target of this project, the latest first."""
-    found = {path.resolve() for folder in folders for path in folder.glob(f"dbt-{digest(project)}-*.json")}
+    found = {path.resolve() for folder in folders for path in folder.glob(f"dbt-{text_hash(project)}-*.json")}
     return sorted(found, key=lambda path: (modified(path), path), reverse=True)
 
 
@@ -69,40 +69,12 @@ def read_state(path: Path) -> State:
     return state if state.format_version == STATE_VERSION else NOTHING
 
 
-def write_state(path: Path, state: State) -> None:
-    content = msgspec.json.encode(state)
+def write_state(path: Path, state: State, traits: Traits) -> None:
+    """Secrets are masked. They stand in strings and comments, so the SQL resolves as it did."""
+    masked = {key: replace(known, sql=mask(known.sql, traits)) for key, known in state.compiled.items()}
+    relations = {key: mask(name) for key, name in state.relations.items()}
+    content = msgspec.json.encode(replace(state, compiled=masked, relations=relations))
     with suppress(OSError):
         if path.stat().st_size == len(content) and path.read_bytes() == content:
             return path.touch()
     return replace_files(path.parent, {path.name: [content]})
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Wait for other runs into this folder. The system releases the lock however a process ends."""
-    with ExitStack() as stack:
-        # Some file systems have no locks. One that can't be written is reported by the next write.
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            _lock(stack.enter_context((folder / "lock").open("ab")))
-        yield
-
-
-if sys.platform == "win32":
-    import errno
-    import msvcrt
-
-    def _lock(file: BinaryIO) -> None:
-        while True:
-            try:
-                return msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
-            except OSError as error:
-                # Windows gives up after ten seconds.
-                if error.errno != errno.EDEADLOCK:
-                    raise
-
-else:
-    import fcntl
-
-    def _lock(file: BinaryIO) -> None:
-        fcntl.flock(file, fcntl.LOCK_EX)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Mapping
 from itertools import compress
@@ -21,10 +20,6 @@ _STORAGE = (
 )
 _storage_values = attrgetter(*_STORAGE)
 _DEFAULTS = {"lookback": 1, "delimiter": ","}
-
-
-def digest(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
 
 
 def as_json(value: Any) -> Any:
@@ -46,7 +41,7 @@ def as_text(value: Any) -> str:
 
 
 def storage_settings(config: Config) -> dict[str, str]:
-    """The configuration that decides what a relation stores. SQL is only hashed, as it may hold secrets."""
+    """The configuration that decides what a relation stores."""
     settings = {}
     values = _storage_values(config)
     for name, value in compress(zip(_STORAGE, values, strict=True), values):
@@ -59,7 +54,7 @@ def storage_settings(config: Config) -> dict[str, str]:
     ):
         if hooks:
             listed = as_json(hooks if isinstance(hooks, list) else [hooks])
-            settings[name] = digest(*(as_text(h.get("sql") if isinstance(h, dict) else h) for h in listed))
+            settings[name] = as_text([as_text(h.get("sql") if isinstance(h, dict) else h) for h in listed])
     if config.contract and config.contract.enforced:
         settings["contract"] = "enforced"
     return settings

@@ -15,7 +15,6 @@ from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.script.split import StatementText, split
-from dbt_lineagex.sql.secrets import mask
 
 _NO_DATA = re.compile(
     r"(comment|grant|revoke|analy[sz]e|vacuum|begin|commit|start|end|show|explain|describe|use|open"
@@ -118,7 +117,7 @@ def _statements(side: Side, lineage: Lineage) -> Iterator[Statement]:
         for each in node.statements:
             starting[each.path, each.line].append(node.sql)
     for script in side.project.scripts:
-        pieces = split(mask(script.text), traits_of(lineage.dialect))
+        pieces = split(script.text, traits_of(lineage.dialect))
         pieces_on = Counter(piece.line for piece in pieces)
         for piece in pieces:
             if _NO_DATA.match(text := _tokens(piece.text)):

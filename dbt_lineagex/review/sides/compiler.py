@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,9 @@ _DIRECT_ONLY = {"DBT_INDIRECT_SELECTION": "empty"}
 _MISSING = re.compile(r"depends on a (?:node|source) named '(?:[^'.]+\.)?([^']+)'")
 
 
-def compile_side(sources: Sources, dbt: Dbt, *, install: bool, catalog: bool) -> Side:
+def compile_side(
+    sources: Sources, dbt: Dbt, say: Callable[[str], None], *, install: bool, catalog: bool
+) -> Side:
     """With `install` dbt fetches the packages, and with `catalog` it lists the warehouse's columns too."""
     with tempfile.TemporaryDirectory(prefix="lineagex-", ignore_cleanup_errors=True) as scratch:
         copy = write_copy(sources, Path(scratch).resolve())
@@ -37,7 +40,7 @@ def compile_side(sources: Sources, dbt: Dbt, *, install: bool, catalog: bool) ->
             raise InputError(
                 f"dbt can't compile {sources.label}:{said}{_references(sources, said)}"
             ) from None
-        return _with_incremental_forms(side, copy, dbt)
+        return _with_incremental_forms(side, copy, dbt, say)
 
 
 def _compile(copy: Path, dbt: Dbt, catalog: bool) -> Side:
@@ -53,7 +56,7 @@ def _compile(copy: Path, dbt: Dbt, catalog: bool) -> Side:
     return read_side(manifest, listing if listing.is_file() else None, copy)
 
 
-def _with_incremental_forms(side: Side, copy: Path, dbt: Dbt) -> Side:
+def _with_incremental_forms(side: Side, copy: Path, dbt: Dbt, say: Callable[[str], None]) -> Side:
     keys = {d.key for d in side.project.declarations if d.sql and d.about.materialization == "incremental"}
     if not keys:
         return side
@@ -62,8 +65,9 @@ def _with_incremental_forms(side: Side, copy: Path, dbt: Dbt) -> Side:
             copy, "compile", "-s", "config.materialized:incremental", env=_DIRECT_ONLY | {FORM_VARIABLE: "1"}
         )
     except DbtFailed as failure:
-        cause = " ".join(str(failure).split())
-        return replace(side, notes=(f"Incremental models were compiled only as for a full refresh: {cause}",))
+        # dbt's words may quote SQL, so they stay out of the review.
+        say(f"dbt can't compile the incremental forms: {' '.join(str(failure).split())}")
+        return replace(side, notes=("Incremental models were compiled only as for a full refresh.",))
     sql = read_sql(copy / "target" / "manifest.json", copy)
     return replace(side, incremental={key: sql[key] for key in sorted(keys & sql.keys())})
 

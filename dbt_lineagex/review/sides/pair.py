@@ -12,15 +12,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from dbt_lineagex.data.base import DAMAGED
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.files import replace_files
-from dbt_lineagex.data.version import __version__
+from dbt_lineagex.data.version import code_checksum
 from dbt_lineagex.review.sides.compiler import compile_side
 from dbt_lineagex.review.sides.dbt_program import Dbt
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.review.sides.sources import Sources
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.secrets import holds_secret
 
 _ENV_VAR = re.compile(rb"""env_var\(\s*\\?["']+(\w+)""")
 _KEPT = 8
@@ -58,7 +61,7 @@ class Compiler:
 
     def _compile(self, sources: Sources, install: bool) -> Side:
         self.say(f"{'installing packages and ' if install else ''}compiling {sources.label}")
-        return compile_side(sources, self.dbt, install=install, catalog=self.catalog)
+        return compile_side(sources, self.dbt, self.say, install=install, catalog=self.catalog)
 
     def _key(self, sources: Sources) -> str:
         """A digest of all that compiling reads, but for the warehouse and the clock."""
@@ -67,7 +70,14 @@ class Compiler:
             files[self.dbt.profiles] = (self.dbt.profiles / "profiles.yml").read_bytes()
         names = {name.decode() for data in files.values() for name in _ENV_VAR.findall(data)}
         env = sorted(item for item in os.environ.items() if item[0] in names or item[0].startswith("DBT_"))
-        setup = (__version__, self.dbt, self.catalog, self.dbt.program, self.dbt.program.stat().st_mtime, env)
+        setup = (
+            code_checksum(""),
+            self.dbt,
+            self.catalog,
+            self.dbt.program,
+            self.dbt.program.stat().st_mtime,
+            env,
+        )
         digest = hashlib.sha256(ascii(setup).encode())
         for path, data in sorted(files.items()):
             digest.update(b"%a %d " % (str(path), len(data)) + data)
@@ -81,13 +91,27 @@ class Compiler:
         return None
 
     def _keep(self, key: str, side: Side) -> None:
-        if not self.cache or side.notes:
+        if not self.cache or side.notes or _holds_secret(side):
             return
         # A cache that can't be written costs only time.
         with suppress(InputError, OSError):
             replace_files(self.cache, {f"{key}.json": [msgspec.json.encode(side)]})
             for old in sorted(self.cache.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-_KEPT]:
                 old.unlink()
+
+
+def _holds_secret(side: Side) -> bool:
+    """Such a side is compiled again each time. Masked, it would hide a change of the secret."""
+    traits, declarations = traits_of(side.project.dialect), (*side.project.declarations, *side.singular_tests)
+    sql = [
+        *side.incremental.values(),
+        *(text for one in declarations for text in (one.sql or "", one.template)),
+    ]
+    rest = replace(
+        side.project, declarations=tuple(replace(one, sql="", template="") for one in declarations)
+    )
+    others = [msgspec.json.encode(rest).decode(), *side.functions.values()]
+    return any(holds_secret(text, traits) for text in sql) or any(map(holds_secret, others))
 
 
 def _must_install(sides: Sequence[Sources]) -> bool:

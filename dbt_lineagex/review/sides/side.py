@@ -21,10 +21,10 @@ from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.dbt.history import History
 from dbt_lineagex.inputs.dbt.project import Outline
 from dbt_lineagex.inputs.dbt.run import Run
+from dbt_lineagex.inputs.dbt.settings import Settings
 from dbt_lineagex.inputs.dbt.state import NOTHING
 from dbt_lineagex.inputs.dbt.tables import tables_in
 from dbt_lineagex.inputs.text import decode, read_bytes
-from dbt_lineagex.sql.secrets import mask
 
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d{6})?")
 _LONGEST_RUN = timedelta(hours=6)
@@ -40,34 +40,37 @@ class Side(Data, frozen=True):
     functions: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
     """The code of each function that dbt creates, by its name."""
     notes: tuple[str, ...] = ()
+    include_sql: bool | None = None
+    """Its `lineagex_include_sql`, if that is set."""
 
 
 def read_side(manifest: Path, catalog: Path | None, project_dir: Path | None) -> Side:
     """Without `project_dir` no file of the project is read, as whatever is on disk may be another commit."""
-    run, outline = _last_run(manifest, project_dir)
+    run, settings = _last_run(manifest, project_dir)
+    outline = Outline(run.manifest)
     sql = _plain_sql(run, outline)
     outline.require_sql(sql, manifest)
     tables = tables_in(read_catalog(catalog), outline.names, outline.traits) if catalog else {}
     project = outline.project(sql, tables, project_dir=project_dir)
-    declarations = tuple(replace(each, template=mask(each.template)) for each in project.declarations)
     functions = run.manifest.functions.values()
     return Side(
-        replace(project, declarations=declarations),
+        project,
         singular_tests=tuple(_singular_tests(run, outline, project.database)),
         test_lines=dict(_test_lines(outline, project.tests, project_dir)) if project_dir else {},
-        functions={function.name: mask(function.raw_code).strip() for function in functions},
+        functions={function.name: function.raw_code.strip() for function in functions},
+        include_sql=settings.include_sql,
     )
 
 
 def read_sql(manifest: Path, project_dir: Path) -> dict[str, str]:
-    return _plain_sql(*_last_run(manifest, project_dir))
+    run, _ = _last_run(manifest, project_dir)
+    return _plain_sql(run, Outline(run.manifest))
 
 
-def _last_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Outline]:
-    run, _ = ProjectFolder(project_dir or manifest.parent).last_run(manifest)
+def _last_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Settings]:
+    run, settings = ProjectFolder(project_dir or manifest.parent).last_run(manifest)
     nodes = {key: replace(node, root_path=None) for key, node in run.manifest.nodes.items()}
-    run = dataclasses.replace(run, manifest=replace(run.manifest, nodes=nodes))
-    return run, Outline(run.manifest)
+    return dataclasses.replace(run, manifest=replace(run.manifest, nodes=nodes)), settings
 
 
 def _plain_sql(run: Run, outline: Outline) -> dict[str, str]:
@@ -78,14 +81,14 @@ def _plain_sql(run: Run, outline: Outline) -> dict[str, str]:
 def _singular_tests(run: Run, outline: Outline, database: str) -> Iterator[Declaration]:
     for key, node in sorted(run.manifest.nodes.items()):
         if node.resource_type == "test" and not node.test_metadata and node.compiled_code:
-            sql = mask(run.plain_sql(node.compiled_code, node, outline))
+            sql = run.plain_sql(node.compiled_code, node, outline)
             yield Declaration(
                 key=key,
                 kind="model",
                 name=Name(database, "dbt_test", key),
                 about=About(dbt_ids=(key,), path=path_of(node)),
                 sql=sql,
-                template=mask(node.raw_code),
+                template=node.raw_code,
                 depends_on=tuple(sorted(outline.nodes.keys() & node.depends_on.nodes)),
                 inlined=outline.inlined(node, sql),
             )

@@ -13,7 +13,6 @@ from dbt_lineagex.sql.parse import Unparsable
 from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.script.split import split
-from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
 
 _MENTIONS = re.compile(r"\b(?:function|script|macro|aggregate|jar)\s", re.IGNORECASE)
@@ -49,7 +48,7 @@ def read_routines(scripts: Sequence[Script], traits: Traits) -> Routines:
 def _candidates(scripts: Sequence[Script], traits: Traits) -> Iterator[tuple[str, int, Cursor]]:
     for script in scripts:
         if _MENTIONS.search(script.text):
-            for piece in split(mask(script.text), traits):
+            for piece in split(script.text, traits):
                 if _MENTIONS.search(piece.text, 0, 200):
                     yield script.path, piece.line, Cursor(piece.text, traits)
 

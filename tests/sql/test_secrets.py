@@ -1,21 +1,18 @@
 """Credentials are overwritten in any dialect, and ordinary SQL is left as it is."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-from dbt_lineagex.sql.secrets import mask
-from tests.dbt.artefacts import manifest, model, save
-from tests.engines.commands import run
-from tests.support.page import unpacked_blocks
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.secrets import holds_secret, mask
 
 # «...» marks what must be overwritten.
 SECRETS = [
     "CREATE TABLE t (password STRING) WITH ('username' = 'app', 'password' = '«hunter2»')",
     "CREATE TABLE t (a INT) WITH (\n  -- the user's login\n  'PASSWORD'='«it''s»',\n  'table-name' = 't')",
     r"CREATE TABLE t (a INT) WITH ('password' = '«ends in \»', 'topic' = 'x')",
-    "CREATE TABLE t (a INT) WITH ('properties.sasl.jaas.config' = '«Plain required»\n« password=\"x\";»')",
+    "CREATE TABLE t (a INT) WITH ('properties.sasl.jaas.config' = '«Plain required\n password=\"x\";»')",
     "CREATE TABLE t (a INT) WITH ('s3.access-key' = '«AKIA»', 's3.secret-key' = '«x/y»', 'format' = 'json')",
     "CREATE TABLE t (a INT) WITH ('accessKeySecret' = '«x»', 'license.key' = '«y»', 'bucket-key' = 'a')",
     "CREATE TABLE t (a INT) WITH ('avro-confluent.basic-auth.user-info' = '«me:pw»', 'key.fields' = 'a')",
@@ -46,6 +43,16 @@ SECRETS = [
     "CREATE SECRET s (TYPE s3, SECRET '«abc»'); ALTER ROLE me PASSWORD '«def»'",
     "SELECT * FROM dblink('host=db user=me password=«abc»', 'select 1') AS t(a int)",
     "SELECT * FROM read_csv('https://me:«abc»@db/a.csv'), f(api_key => '«def»')",
+    "SELECT f(a, token='«abc»'), g(password := '«def»'), h(url='https://a?sig=«ghi»') FROM t",
+    "SELECT get(u, {'Authorization': '«Bearer abc»'}), map(['x-auth'], ['Bearer «eyJhb.Gci0»']) FROM t",
+    "SELECT * FROM read_json('https://a/b?key=«abc»&page=2'), read_csv('https://a?x=1&app_key=«def»')",
+    "SELECT * FROM dblink($$host=db password=«a'b&c»$$, $q$select 1$q$) AS t(a int)",
+    "SELECT * FROM dblink($c$host=db password='«a b»' user=me$c$, 'x') AS t(a int)",
+    "SELECT * FROM dblink('host = db password = «abc»', 'x'), dblink('user=me password=''«a b»''', 'x')",
+    "SELECT * FROM OPENROWSET('SQLNCLI', 'Server=db;Uid=me;Pwd=«a b&c»;Database=s', 'select 1')",
+    "SELECT * FROM f(conn => 'host=db password=«abc»'), g(conn := 'host=db password=«def»')",
+    "SELECT 1 /* was ?token=«abc»*/ FROM t -- password=«def»\nWHERE token = 'kept'",
+    "SET openai_key = '«sk-abc»'",
 ]
 
 ORDINARY = [
@@ -62,51 +69,41 @@ ORDINARY = [
     "CREATE TABLE t (token STRING COMMENT 'the token', j AS JSON_OBJECT(KEY 'a' VALUE token))",
     "CREATE TABLE t (a TEXT CHECK (token = 'x')); COMMENT ON COLUMN t.password IS 'hashed'",
     "CREATE VIEW v AS SELECT 'İ' AS a FROM t WITH (NOLOCK) JOIN u ON u.token = 'x'",
+    """FROM "t" JOIN "u" ON "t"."customer_key" = "u"."customer_key" SELECT n""",
+    """FROM t SELECT "token" = "secret", f(a.token, b), x::token, sum(token = 'a')""",
+    "SET date_key = '2024-01-01'",
+    "CREATE TABLE t (a TEXT COMMENT 'Refresh token: issued at login', b TEXT COMMENT 'Bearer securities')",
+]
+
+TEXTS = [
+    "postgres_scan('host=db password=«abc»', 'public', 'orders')",
+    "Read from https://api.example/v1?key=«abc» every hour, with the header Authorization: Basic «abc»",
+    'Database Error: could not connect to "postgresql://me:«abc»@db/shop"',
+    '{"password": "«abc»", "user": "me"}',
+    "Refresh token: issued at login. The password = a salted hash; it is identified by its key.",
+    "The surrogate key: order_key=1 means unknown. Don't use the token's text.",
 ]
 
 
+def plain_and_masked(marked):
+    masked = re.sub("«([^»]*)»", lambda secret: "***" + "\n" * secret[1].count("\n"), marked)
+    return re.sub("[«»]", "", marked), masked
+
+
 @pytest.mark.parametrize("marked", SECRETS)
-def test_a_secret_is_overwritten_in_place(marked):
-    masked = re.sub("«(.*?)»", lambda secret: "*" * len(secret[1]), marked)
-    assert mask(re.sub("[«»]", "", marked)) == masked
-    assert mask(masked) == masked
+def test_a_secret_in_sql_is_masked(marked):
+    sql, masked = plain_and_masked(marked)
+    traits = traits_of("snowflake" if "INTO @s" in sql else "duckdb")
+    assert mask(sql, traits) == masked
+    assert mask(masked, traits) == masked and holds_secret(masked, traits)
 
 
 @pytest.mark.parametrize("sql", ORDINARY)
 def test_ordinary_sql_is_left_alone(sql):
-    assert mask(sql) == sql
+    assert mask(sql, traits_of("duckdb")) == sql
 
 
-def everything_in(folder):
-    """The bytes of every file, with the page's packed data unpacked."""
-    files = [file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()]
-    blocks = [block for data in files for block in unpacked_blocks(data)]
-    assert blocks
-    return b"".join([*files, *blocks]).decode("latin-1")
-
-
-def test_no_output_of_a_flink_job_holds_a_secret():
-    Path("job.sql").write_text("""
-        CREATE FUNCTION f AS 'a.F' USING JAR 'https://me:hunter1@repo.example/f.jar';
-        CREATE TABLE t (a INT) WITH ('password' = 'hunter2');
-        CREATE TABLE broken (a INT) WITH ('password' 'hunter3', 'url' 'jdbc:x://db?password=hunter4');
-        CREATE TABLE copy WITH ('properties.sasl.jaas.config' = 'Plain password="hunter5";')
-        AS SELECT f(t.a) AS a FROM t JOIN t /*+ OPTIONS('api-key' = 'hunter6') */ AS u ON t.a = u.a;
-    """)
-    commands = [
-        ("sql", "job.sql", "--dialect", "flink"),
-        *(("check",), ("functions",), ("trace", "copy.a", "--rows"), ("export", "csv")),
-        ("columns", "SELECT a FROM t", "--ddl", "job.sql", "--dialect", "flink"),
-    ]
-    said = "".join(run(*command).output for command in commands) + everything_in("target")
-    assert "'api-key' = '*******'" in said and "job.sql:4" in said
-    assert not re.search(r"hunter\d", said)
-
-
-def test_no_output_or_cache_of_a_dbt_project_holds_a_secret():
-    sql = "select a from dblink('host=db password=hunter2', 'select 1') as t (a int) where a::text <> 'kept'"
-    saved = save(Path("dbt/manifest.json"), manifest(model("t", sql, raw_code=sql)))
-    run("build", "--manifest", str(saved), "--out", "target/lineage")
-    said = everything_in("target")
-    assert "password=*******" in said and "'kept'" in said
-    assert "hunter2" not in said
+@pytest.mark.parametrize("marked", TEXTS)
+def test_a_secret_in_other_text_is_masked_and_prose_is_not(marked):
+    text, masked = plain_and_masked(marked)
+    assert mask(text) == masked

@@ -1,0 +1,108 @@
+"""The fields that may be published, each by what it can hold. One that isn't listed is never written.
+
+plain      our own numbers, flags and words, or other listed types
+name       a name; `words` and `meta` are the user's prose. Secrets in all of these are masked.
+sql        a whole statement; an `excerpt` is part of one. Both are masked, and left out with the SQL.
+message    masked, and put in general words where the SQL is left out; a `setting` is hashed then
+telltale   a hash or a position. Beside a secret it would let a reader test guesses, so it is left out there.
+"""
+
+from __future__ import annotations
+
+
+def _fields(**names: str) -> dict[str, str]:
+    return {name: content for content, listed in names.items() for name in listed.split()}
+
+
+ALLOWED = {
+    # lineage.json, from which output.json, the page and the exports are made.
+    "Lineage": _fields(
+        plain="format_version generator versions dialect sql_included nodes tests exposures functions"
+        " diagnostics",
+        name="project",
+    ),
+    "Node": _fields(
+        plain="kind about freshness columns complete referenced sql_hash resolved statements steps clauses"
+        " reads diagnostics",
+        name="id database schema name tables also_depends_on",
+        sql="sql",
+        telltale="rows",
+    ),
+    "About": _fields(
+        name="dbt_ids package path materialization version selector tags",
+        words="description",
+        meta="meta",
+        setting="settings",
+        telltale="checksum",
+    ),
+    "Column": _fields(
+        plain="status direct referenced reason step clauses presence",
+        name="name tags computed_from",
+        words="type description",
+        meta="meta",
+        telltale="formula context",
+    ),
+    "Edge": _fields(plain="kind certainty", name="node column", excerpt="paths"),
+    "Step": _fields(
+        plain="line end_line inputs role", name="name block calls cased_functions", excerpt="text"
+    ),
+    "Input": _fields(plain="step kind", name="node column functions spelling", excerpt="spans"),
+    "Clause": _fields(
+        plain="kind line end_line variant sources local",
+        name="block calls",
+        excerpt="text",
+        telltale="fingerprint",
+    ),
+    "Read": _fields(plain="line", name="node column", telltale="offset"),
+    "Statement": _fields(plain="line sql_line column", name="path"),
+    "Diagnostic": _fields(
+        plain="code severity line sql_line", name="path subject", message="message", telltale="column"
+    ),
+    "Test": _fields(name="id name type path node nodes columns"),
+    "Exposure": _fields(name="id name type package path tags nodes", words="label description url owner"),
+    "Function": _fields(
+        plain="declared kind line uses",
+        name="name language result_columns path",
+        words="implementation jar signatures",
+    ),
+    "Use": _fields(plain="clauses", name="node columns path"),
+    # lineage_diff.json, from which diff.html and the printed review are made.
+    "Diff": _fields(
+        plain="format_version versions sql_included verdict base_commit head_commit nodes_added nodes_removed"
+        " nodes_changed edges_added edges_removed edges_changed impacts breaks tagged",
+        words="base_ref head_ref selector notes",
+    ),
+    "NodeChange": _fields(
+        plain="verdict fields columns rows",
+        name="id path dependencies_added dependencies_removed",
+        words="opaque",
+        sql="sql_before",
+    ),
+    "FieldChange": _fields(plain="field", setting="before after"),
+    "ColumnChange": _fields(plain="change aspects before after", name="column"),
+    "ColumnState": _fields(plain="status direct referenced", name="name", words="type", excerpt="steps"),
+    "FormulaStep": _fields(plain="line differs", name="name block", excerpt="text"),
+    "RowChange": _fields(plain="kind change before after"),
+    "ClauseState": _fields(plain="variant line", name="block", excerpt="text"),
+    "Link": _fields(plain="kinds direct certainty", name="source_node source_column node column"),
+    "LinkChange": _fields(plain="before after"),
+    "Impact": _fields(plain="change reaches", name="node column exposures tests"),
+    "Reach": _fields(plain="rows possible", name="node columns"),
+    "Break": _fields(plain="code line", name="node path", words="message", telltale="column"),
+    "TagArrival": _fields(plain="hashed", name="tag source_node source_column node column"),
+}
+"""By the type's name, then the field's, what it holds."""
+
+SETTINGS_WITHOUT_SQL = frozenset(
+    (
+        *("type", "materialization", "version", "path", "relation", "column_order", "contract", "schema"),
+        *("incremental_strategy", "lookback", "batch_size", "begin", "strategy", "hard_deletes"),
+        *("invalidate_hard_deletes", "snapshot_meta_column_names", "column_types", "delimiter"),
+    )
+)
+COLUMN_SETTINGS = frozenset(
+    ("unique_key", "updated_at", "event_time", "check_cols", "merge_update_columns", "merge_exclude_columns")
+)
+"""These name columns, or else hold SQL. Any other setting is taken for SQL."""
+HOOKS = frozenset(("pre-hook", "post-hook", "sql_header"))
+"""Published only as a hash, even with SQL."""

@@ -1,0 +1,214 @@
+"""A result -> what may be published of it. All that we write or print passes through here."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import count
+from typing import Any, TypeVar, get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.diagnostics import CLASSES, CODES, Diagnostic
+from dbt_lineagex.data.hashes import sql_hash, text_hash
+from dbt_lineagex.data.lineage import Lineage, Node, Span, Step
+from dbt_lineagex.data.project import Project
+from dbt_lineagex.outputs.allow_list import ALLOWED, COLUMN_SETTINGS, HOOKS, SETTINGS_WITHOUT_SQL
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.secrets import MASK, find_secrets, holds_secret, is_secret_name, mask, overwritten
+
+D = TypeVar("D", bound=Data)
+Rules = Mapping[str, Callable[[Any, Any], Any]]
+"""For some contents of the allow-list, what becomes of a field, given its owner and its value."""
+
+_COLUMN_NAMES = re.compile(r'\[?(?:"?[\w$]+"?(?:, ?)?)+\]?')
+_HASH = re.compile(r"[0-9a-f]{16}")
+
+
+class Redactor:
+    def __init__(self, dialect: str, *, include_sql: bool, projects: Iterable[Project] = ()) -> None:
+        """`projects` are those that the results were made from."""
+        self._traits = traits_of(dialect)
+        self._include_sql = include_sql
+        files = ((each.about.checksum, each.template) for one in projects for each in one.declarations)
+        self._secret_files = {checksum for checksum, text in files if holds_secret(text, self._traits)}
+        self._masked_names: dict[str, str] = {}
+        self.nodes_with_secrets: set[str] = set()
+        self._masking: Rules = {
+            "name": _on_text(self._masked_name),
+            "sql": _on_text(lambda sql: mask(sql, self._traits)),
+            "excerpt": _on_text(lambda text: overwritten(text, self._in_excerpt(text))),
+            "words": _on_text(mask),
+            "message": _on_text(mask),
+            "meta": lambda _, meta: _masked_meta(meta),
+        }
+        self._leaving_out: Rules = {"setting": self._settings, **({} if include_sql else _WITHOUT_SQL)}
+
+    def lineage(self, lineage: Lineage) -> Lineage:
+        names = {node.id for node in lineage.nodes if holds_secret(_names_in(node))}
+        nodes = tuple(
+            self.node(node, reads_secret_name=not names.isdisjoint(node.tables)) for node in lineage.nodes
+        )
+        rest = replace(lineage, nodes=(), sql_included=lineage.sql_included and self._include_sql)
+        has_secrets = names or holds_secret(msgspec.json.encode(rest).decode())
+        rest = self.part(rest) if has_secrets else _rewritten(rest, self._leaving_out)
+        return replace(rest, nodes=tuple(sorted(nodes, key=lambda node: node.id)) if names else nodes)
+
+    def node(self, node: Node, *, reads_secret_name: bool = True) -> Node:
+        """Most nodes have no secret, which is far quicker to rule out than masking each of their texts."""
+        if node.about.checksum in self._secret_files:
+            node = replace(node, about=replace(node.about, checksum=""))
+        in_sql = holds_secret(node.sql, self._traits)
+        if in_sql or reads_secret_name or holds_secret(_text_beside_sql(node)):
+            steps = tuple(map(self._with_spans_moved, node.steps))
+            masked = _rewritten(replace(node, steps=steps), self._masking)
+            if in_sql or _hashed_text(masked) != _hashed_text(node):
+                self.nodes_with_secrets.add(node.id)
+                masked = _rewritten(masked, {"telltale": _emptied})
+            node = replace(masked, sql_hash=sql_hash(masked.sql)) if in_sql else masked
+        return _rewritten(node, self._leaving_out)
+
+    def part(self, part: D) -> D:
+        """Anything else that the allow-list has. Its telltale fields are the caller's to leave out."""
+        return _rewritten(_rewritten(part, self._masking), self._leaving_out)
+
+    def _in_excerpt(self, text: str) -> list[Span]:
+        """An excerpt may be one argument of a call, so it is read as one."""
+        lead = "select f("
+        return [
+            (start - len(lead), end - len(lead)) for start, end in find_secrets(lead + text, self._traits)
+        ]
+
+    def _with_spans_moved(self, step: Step) -> Step:
+        """To where they will be once its text is masked."""
+        secrets = self._in_excerpt(step.text)
+
+        def moved(at: int) -> int:
+            return len(overwritten(step.text[:at], (span for span in secrets if span[1] <= at)))
+
+        inputs = (
+            replace(one, spans=tuple((moved(start), moved(end)) for start, end in one.spans))
+            if one.spans
+            else one
+            for one in step.inputs
+        )
+        return replace(step, inputs=tuple(inputs)) if secrets else step
+
+    def _masked_name(self, name: str) -> str:
+        """Names stay apart: of two that differ only in a secret, the second gets a number."""
+        if name not in self._masked_names and (masked := mask(name)) != name:
+            options = (f"{masked} ({number})" if number > 1 else masked for number in count(1))
+            self._masked_names[name] = next(one for one in options if one not in self._masked_names.values())
+        return self._masked_names.get(name, name)
+
+    def _settings(self, owner: Any, value: dict[str, str] | str) -> dict[str, str] | str:
+        """A node has all its settings by name, and a review's change has one."""
+        if isinstance(value, str):
+            return published_setting(owner.field, value, include_sql=self._include_sql)
+        return {
+            name: published_setting(name, one, include_sql=self._include_sql) for name, one in value.items()
+        }
+
+
+def published_setting(name: str, value: str, *, include_sql: bool) -> str:
+    if not value or _HASH.fullmatch(value):
+        return value
+    items = json.loads(value) if name in HOOKS else [value]
+    names_columns = name in COLUMN_SETTINGS and _COLUMN_NAMES.fullmatch(value)
+    shown = name not in HOOKS and (include_sql or name in SETTINGS_WITHOUT_SQL or names_columns)
+    return mask(value) if shown else text_hash(*map(mask, items))
+
+
+def general_message(diagnostic: Diagnostic) -> str:
+    """Its message, unless that may quote SQL."""
+    return CODES[diagnostic.code].meaning if diagnostic.code in CLASSES["quotes_sql"] else diagnostic.message
+
+
+def _emptied(owner: Data, value: Any) -> Any:
+    return type(value)()
+
+
+_WITHOUT_SQL: Rules = {
+    "sql": _emptied,
+    "excerpt": _emptied,
+    "message": lambda diagnostic, _: general_message(diagnostic),
+    # dbt-duckdb pastes a source's `external_location` into its readers, and it may be a whole query.
+    "meta": lambda _, meta: {k: v for k, v in meta.items() if k != "external_location" or "(" not in str(v)},
+}
+
+
+def _names_in(node: Node) -> str:
+    return "\n".join([node.id, *(column.name for column in node.columns)])
+
+
+def _text_beside_sql(node: Node) -> str:
+    """All that a node says which doesn't come from its `sql`. A step on no line is a generated column's."""
+    texts = [_names_in(node), node.about.description, *(step.text for step in node.steps if not step.line)]
+    texts += (column.description for column in node.columns)
+    texts += map(repr, filter(None, [node.about.meta, *(column.meta for column in node.columns)]))
+    return "\n".join([*texts, *(found.message for found in node.diagnostics)])
+
+
+def _hashed_text(node: Node) -> tuple[object, ...]:
+    """What goes into its fingerprints."""
+    return node.tables, node.steps, node.referenced, [(column.name, column.direct) for column in node.columns]
+
+
+def _masked_meta(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {mask(name): _masked_meta(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked_meta(item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    is_label = value.lower() in ("", "yes", "no", "true", "false")
+    return MASK if is_secret_name(key) and not is_label else mask(value)
+
+
+def _on_text(change: Callable[[str], str]) -> Callable[[Data, Any], Any]:
+    def rule(owner: Data, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(rule(owner, item) for item in value)
+        return change(value) if isinstance(value, str) else value
+
+    return rule
+
+
+def _rewritten(part: D, rules: Rules) -> D:
+    """With the rules applied all the way down, and with every field emptied that the allow-list lacks."""
+    changes = {}
+    for field, content, nested in _fields_to_visit(type(part), tuple(rules)):
+        if old := getattr(part, field):
+            new = rules[content](part, old) if content in rules else old if content else _emptied(part, old)
+            if nested and new:
+                new = (
+                    tuple(_rewritten(one, rules) for one in new)
+                    if type(new) is tuple
+                    else _rewritten(new, rules)
+                )
+            changes[field] = new
+    return replace(part, **changes) if changes else part
+
+
+@cache
+def _fields_to_visit(kind: type[Data], contents: tuple[str, ...]) -> list[tuple[str, str, bool]]:
+    """The fields that rules for these contents change: name, content, and whether to look inside."""
+    visited = []
+    for field in msgspec.structs.fields(kind):
+        content = ALLOWED.get(kind.__name__, {}).get(field.name, "")
+        nested = any(_fields_to_visit(inner, contents) for inner in types_in(field.type))
+        if nested or not content or content in contents:
+            visited.append((field.name, content, nested))
+    return visited
+
+
+def types_in(annotation: Any) -> Iterator[type[Data]]:
+    """`tuple[Edge, ...]` gives `Edge`."""
+    if arguments := get_args(annotation):
+        yield from (kind for argument in arguments for kind in types_in(argument))
+    elif isinstance(annotation, type) and issubclass(annotation, Data):
+        yield annotation

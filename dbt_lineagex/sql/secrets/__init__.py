@@ -1,0 +1,39 @@
+"""Passwords, tokens and keys in text that we are about to store or print.
+
+Nothing is masked on the way in, so a mistake here never changes what is parsed or compared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dbt_lineagex.data.lineage import Span
+from dbt_lineagex.sql.secrets.finder import find_secrets, is_secret_name
+from dbt_lineagex.sql.traits import Traits
+
+__all__ = ["MASK", "find_secrets", "holds_secret", "is_secret_name", "mask", "overwritten"]
+
+MASK = "***"
+"""Of one length for every secret, since the real length would rule out guesses."""
+
+
+def mask(text: str, traits: Traits | None = None) -> str:
+    """`WITH ('password' = 'hunter2')` gives `WITH ('password' = '***')`.
+
+    With `traits` the text is SQL, and what a query compares stays, as in `WHERE token = 'x'`.
+    """
+    return overwritten(text, find_secrets(text, traits))
+
+
+def holds_secret(text: str, traits: Traits | None = None) -> bool:
+    """Also true once the secret is masked."""
+    return bool(find_secrets(text, traits))
+
+
+def overwritten(text: str, spans: Iterable[Span]) -> str:
+    """The text with a mask for each span. Line breaks stay, so that line numbers still hold."""
+    pieces, done = [], 0
+    for start, end in spans:
+        pieces += [text[done:start], MASK, "\n" * text.count("\n", start, end)]
+        done = end
+    return "".join([*pieces, text[done:]])
