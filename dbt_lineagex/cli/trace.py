@@ -13,6 +13,7 @@ from dbt_lineagex.outputs.mermaid import trace_chart
 from dbt_lineagex.outputs.terminal import show, write
 from dbt_lineagex.outputs.trace_text import trace_lines
 from dbt_lineagex.query.graph import LineageGraph
+from dbt_lineagex.query.trace import laid_out
 
 
 @click.command("trace", short_help="Show where a column comes from, formula by formula.")
@@ -26,14 +27,15 @@ def command(column: str, rows: bool, through_views: bool, lineage_path: Path, fo
 
     COLUMN can be short (orders.total), in any letter case, or start with a dbt id.
     """
-    trace = LineageGraph(open_lineage(lineage_path)).trace(column, through_views=through_views)
+    lineage = open_lineage(lineage_path)
+    trace = LineageGraph(lineage).trace(column, through_views=through_views)
     if form == "text":
-        show(trace_lines(trace, rows=rows))
+        show(trace_lines(laid_out(trace, lineage.dialect), rows=rows))
     elif form == "json":
         options.print_json(trace)
     else:
         if form == "csv":
             write(trace_csv(trace))
         else:
-            options.print_chart(trace_chart(trace))
+            options.print_chart(trace_chart(laid_out(trace, lineage.dialect)))
         options.warn_of_gaps(trace.gaps)

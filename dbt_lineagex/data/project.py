@@ -67,7 +67,7 @@ class Declaration(Data, frozen=True):
     """The file that SQL reads in a source's place, as with dbt-duckdb's `external_location`."""
 
 
-class Script(Data, frozen=True):
+class Script(Data, frozen=True, gc=True, weakref=True):
     """A file of plain SQL, or a view's definition from a database."""
 
     path: str

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from dbt_lineagex.data.lineage import Lineage, Span, Step
 from dbt_lineagex.sql.dialects import stored_traits
 from dbt_lineagex.sql.lexer import Lexer, Token
+from dbt_lineagex.sql.names import unquote
 from dbt_lineagex.sql.syntax import Syntax
 
 _BEFORE_OTHER_NAMES = (":", ".", "AS", "OVER", "JOIN")
@@ -66,7 +67,7 @@ def _value_names(text: str, syntax: Syntax) -> Iterator[tuple[Span, list[str]]]:
                 last += 2
             if _is_value(tokens[max(first - 2, 0) : first], tokens[last + 1 : last + 3]):
                 parts = [
-                    text[one.start : one.end].strip('"`[]').lower() for one in tokens[first : last + 1 : 2]
+                    unquote(text[one.start : one.end])[0].lower() for one in tokens[first : last + 1 : 2]
                 ]
                 yield (tokens[first].start, tokens[last].end), parts
         first = last + 1

@@ -10,6 +10,8 @@ from pathlib import Path
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.text import decode, read_bytes
+from dbt_lineagex.sql.mentions import quoted_names
+from dbt_lineagex.sql.names import split_name, unquote
 from dbt_lineagex.sql.traits import Traits
 
 SUFFIXES = (".sql", ".ddl", ".hql")
@@ -20,8 +22,6 @@ _SQL_START = re.compile(
     r"|merge|delete|alter|drop|truncate|set|use|open|begin|declare|execute|comment|if)[\s*(])",
     re.IGNORECASE,
 )
-_PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^.]+))\s*(?:\.|$)')
-_LIST_ITEM = re.compile(r'(?:"[^"]*"|`[^`]*`|\[[^\]]*\]|[^,])+')
 
 
 def is_sql(text: str) -> bool:
@@ -93,39 +93,23 @@ def _read(file: Path, shown: Path) -> Script:
     return Script(path, text, Path(path).stem)
 
 
-def split_list(text: str) -> list[str]:
-    """The items of `a, "b,c"`."""
-    return [item.strip() for item in _LIST_ITEM.findall(text) if item.strip()]
-
-
-def name_parts(text: str) -> list[tuple[str, bool]]:
-    """The parts of `sales."Order Lines"`, each with whether it was quoted."""
-    return [
-        ((double.replace('""', '"') or back or square), True) if not bare else (bare.strip(), False)
-        for double, back, square, bare in _PART.findall(text)
-    ]
-
-
-def stored_parts(text: str, traits: Traits) -> list[str]:
-    return [traits.stored(part, quoted) for part, quoted in name_parts(text)]
-
-
 def described_tables(
     tables: Mapping[str, Sequence[str]], schema: str, scripts: Sequence[Script], traits: Traits
 ) -> list[StoredTable]:
     """LineageX's `input_table_dict`. A name keeps its case only if it is quoted, there or in the SQL."""
-    quoted_names = {name for script in scripts for name in re.findall(r'"(?=([^"\n]{1,255})")', script.text)}
+    if not tables:
+        return []
+    quoted_in_sql = {name for script in scripts for name in quoted_names(script.text, traits.syntax)}
 
     def stored(name: str, quoted: bool) -> str:
-        return traits.stored(name, quoted or name in quoted_names)
+        return traits.stored(name, quoted or name in quoted_in_sql)
 
     def column(name: str) -> StoredColumn:
-        quoted = len(name) > 2 and name[0] == name[-1] == '"'
-        return StoredColumn(stored(name[1:-1] if quoted else name, quoted))
+        return StoredColumn(stored(*unquote(name)))
 
     described = []
     for table, columns in tables.items():
-        parts = [stored(*part) for part in name_parts(table)] if isinstance(table, str) else []
+        parts = [stored(*part) for part in split_name(table) if part[0]] if isinstance(table, str) else []
         if not 0 < len(parts) <= 3 or not _are_names(columns):
             raise InputError(f"input_table_dict must map a table to a list of column names, not {table!r}.")
         name = Name(*["", schema][: 3 - len(parts)], *parts)

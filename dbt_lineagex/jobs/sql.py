@@ -13,17 +13,10 @@ from dbt_lineagex.data.project import Project, Script
 from dbt_lineagex.inputs.database.engines import ENGINES
 from dbt_lineagex.inputs.database.read import Database, read_database
 from dbt_lineagex.inputs.database.url import Url
-from dbt_lineagex.inputs.sql_files import (
-    SUFFIXES,
-    described_tables,
-    inline_script,
-    is_sql,
-    read_scripts,
-    split_list,
-    stored_parts,
-)
+from dbt_lineagex.inputs.sql_files import SUFFIXES, described_tables, inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.udfs import declared_functions
 from dbt_lineagex.sql.dialects import find_traits, traits_of
+from dbt_lineagex.sql.names import search_path, split_list
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -57,12 +50,12 @@ def read_project(
         why = " It can't be a view or schema, since the URL isn't supported." if options.conn else ""
         raise InputError(f"{names[0]} doesn't exist.{why}")
 
-    target = _schemas(options.target_schema, traits)[:1]
-    path = _schemas(options.search_path, traits) or target
+    target = search_path(options.target_schema, traits)[:1]
+    path = search_path(options.search_path, traits) or target
     database = read_database(engine, url, names, path) if engine else Database()
     if names and not database.views and not scripts:
         raise InputError(f"The database has no views in {', '.join(names)}.")
-    path = path or database.search_path or _schemas("public", traits)
+    path = path or database.search_path or search_path("public", traits)
     return Project(
         dialect=traits.name,
         database=database.name,
@@ -81,11 +74,6 @@ def _dialect(name: str | None, url: Url) -> Traits:
     if engine := ENGINES.get(url.scheme):
         return traits_of(engine.dialect)
     return find_traits(url.scheme) or traits_of("postgres")
-
-
-def _schemas(text: str, traits: Traits) -> tuple[str, ...]:
-    parts = (stored_parts(item, traits) for item in split_list(text))
-    return tuple(part[-1] for part in parts if part and part[-1] != "$user")
 
 
 def _sort_inputs(inputs: Sequence[str | Path | Script], root: Path | None) -> tuple[list[Script], list[str]]:

@@ -26,8 +26,7 @@ from dbt_lineagex.resolve.expressions.functions import is_aggregate
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import Create, Problem, Write
-from dbt_lineagex.sql.script.split import split
-from dbt_lineagex.sql.script.statements import read_statement
+from dbt_lineagex.sql.script.script_reader import statements_of
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -85,16 +84,16 @@ def trace_columns(
 def _line_of_query(script: Script, traits: Traits) -> int:
     """Statements such as OPEN SCHEMA or CREATE TABLE may come with it, but no other query."""
     lines = []
-    for piece in split(script.text, traits):
-        for action in read_statement(piece, traits):
+    for source, actions in statements_of(script, traits):
+        for action in actions:
             problem = action.diagnostic if isinstance(action, Problem) else getattr(action, "failure", None)
             if problem:
-                problem = locate_in_script(problem, script.path, piece.line, piece.column)
+                problem = locate_in_script(problem, script.path, source.line, source.column)
                 raise InputError(f"{_located(problem)}.")
             if isinstance(action, Write):
                 raise InputError("Give a SELECT or CREATE VIEW. For a write, use `dbt-lineagex sql`.")
             if isinstance(action, Create) and action.query:
-                lines.append(piece.line)
+                lines.append(source.line)
     if len(lines) != 1:
         raise InputError(f"Give one SELECT or CREATE VIEW; {script.path} has {len(lines) or 'none'}.")
     return lines[0]

@@ -21,12 +21,23 @@ def declared_functions(
     scripts: Sequence[Script], traits: Traits, jars: Sequence[Path], root: Path | None
 ) -> tuple[Function, ...]:
     """A class is looked for in `jars`, then in its function's USING JAR, then in those of ADD JAR."""
-    from dbt_lineagex.sql.script.declare_function import read_routines
+    # `dbt-lineagex functions` uses this module too, and needs no parser.
+    from dbt_lineagex.sql.script.actions import AddJar, DeclareFunction
+    from dbt_lineagex.sql.script.script_reader import statements_of
 
-    routines = read_routines(scripts, traits)
-    added = [jar for script, name in routines.added_jars for jar in _local([name], script, root)]
+    declared = []
+    added: list[Path] = []
+    for script in scripts:
+        for source, actions in statements_of(script, traits):
+            for action in actions:
+                if isinstance(action, DeclareFunction):
+                    declared.append(
+                        (replace(action.function, path=script.path, line=source.line), action.jars)
+                    )
+                elif isinstance(action, AddJar):
+                    added.extend(_local([action.jar], script.path, root))
     by_class_path: dict[tuple[Path, ...], list[Function]] = {tuple(jars): []}
-    for function, names in routines.functions:
+    for function, names in declared:
         class_path = dict.fromkeys((*jars, *_local(names, function.path, root), *added))
         by_class_path.setdefault(tuple(class_path), []).append(function)
     functions = (one for paths, group in by_class_path.items() for one in filled_in(group, paths))

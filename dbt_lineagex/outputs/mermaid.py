@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dbt_lineagex.data.answers import EdgeRow, ImpactAnswer, Trace
 from dbt_lineagex.data.edges import REFERENCED
 from dbt_lineagex.data.lineage import Lineage
-from dbt_lineagex.data.sql_text import one_line
 
 MOST_EDGES = 500
 MOST_CHARACTERS = 50_000
@@ -94,7 +93,7 @@ def trace_chart(trace: Trace) -> Flowchart:
     chart = Flowchart()
     boxes = []
     for number, step in enumerate(trace.steps):
-        formula = one_line(step.formula)
+        formula = step.formula
         if len(formula) > _LONGEST_FORMULA:
             formula = formula[: _LONGEST_FORMULA - 1] + "…"
         boxes.append(

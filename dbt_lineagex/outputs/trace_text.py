@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.answers import Trace, TraceInput, TraceStep, full_name
 from dbt_lineagex.data.diagnostics import CODES
-from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.outputs.answer_text import gap_lines, section
 from dbt_lineagex.outputs.terminal import counted, paint
 
@@ -59,8 +58,7 @@ def _clause_lines(trace: Trace) -> Iterator[str]:
 
 
 def _formula_lines(text: str) -> list[str]:
-    """Laid out afresh, as compiled macros leave ragged text. A long one breaks at WHEN and ELSE first."""
-    text = one_line(text)
+    """A long one breaks at WHEN and ELSE first."""
     if len(text) <= _WIDEST:
         return [text] if text else []
     wrapper = textwrap.TextWrapper(

@@ -11,11 +11,11 @@ from msgspec.structs import asdict
 from dbt_lineagex.data.answers import CountedEdgeRow, EdgeRow
 from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.lineage import Edge, Node
-from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.query.formulas import Formulas, cut
 from dbt_lineagex.query.index import ROWS, Index, edges_of, sources_of
 from dbt_lineagex.query.traversal import deepest_first
 from dbt_lineagex.sql.dialects import stored_traits
+from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.syntax import Syntax
 
 T = TypeVar("T", bound=Hashable)
@@ -56,7 +56,7 @@ def counted_edge_rows(index: Index) -> list[CountedEdgeRow]:
 def _edges(node: Node, syntax: Syntax) -> Iterator[tuple[str, Edge, str]]:
     """Each edge into a node, between the column that it ends at and its formula."""
     formulas = Formulas(node, syntax)
-    texts = [one_line(clause.text) for clause in node.clauses]
+    texts = [one_line(clause.text, syntax) for clause in node.clauses]
     clauses = defaultdict(list)
     for position, clause in enumerate(node.clauses):
         for edge in clause.sources:

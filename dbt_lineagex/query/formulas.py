@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
-from dbt_lineagex.data.sql_text import one_line
 from dbt_lineagex.query.traversal import deepest_first, reachable
 from dbt_lineagex.sql.lexer import Lexer
+from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.syntax import Syntax
 
 LONGEST = 2000
@@ -107,7 +107,7 @@ class Formulas:
             read = step.inputs[0]
             return texts.get(read.step) or self._plain.get(read.step) or cut(step.text or read.column)
         if position not in self._templates:
-            self._templates[position] = _template(step)
+            self._templates[position] = _template(step, self._syntax)
         text, mentions = self._templates[position]
         pieces: list[str] = []
         done, room = 0, LONGEST - len(text)
@@ -126,23 +126,23 @@ class Formulas:
         return cut("".join(pieces) + text[done:])
 
 
-def _template(step: Step) -> _Template:
+def _template(step: Step, syntax: Syntax) -> _Template:
     mentions = sorted((*span, one.step) for one in step.inputs if one.step >= 0 for span in one.spans or ())
-    text = one_line(step.text)
+    text = one_line(step.text, syntax)
     if text == step.text or not mentions:
         return text, mentions
     text, done, moved = "", 0, []
     for start, end, earlier in mentions:
-        text += _between(step.text[done:start])
-        name = one_line(step.text[start:end])
+        text += _between(step.text[done:start], syntax)
+        name = one_line(step.text[start:end], syntax)
         moved.append((len(text), len(text) + len(name), earlier))
         text, done = text + name, end
-    return text + _between(step.text[done:]), moved
+    return text + _between(step.text[done:], syntax), moved
 
 
-def _between(text: str) -> str:
+def _between(text: str, syntax: Syntax) -> str:
     """The text between two names, on one line. The brackets keep a space at either end of it."""
-    return one_line(f"({text})")[1:-1]
+    return one_line(f"({text})", syntax)[1:-1]
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

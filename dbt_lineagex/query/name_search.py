@@ -12,8 +12,8 @@ from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.query.index import ROWS, Index
+from dbt_lineagex.sql.names import split_name
 
-_QUOTED = re.compile(r'(?:^|(?<=\.))(?:"([^"]*)"|`([^`]*)`|\[([^\]]*)\])(?=\.|$)')
 _MOST_LISTED = 10
 
 # A full name wins over a short one, which wins over the name of a column alone.
@@ -113,7 +113,7 @@ def _names_of(node: Node) -> Iterator[tuple[str, int]]:
 
 
 def _unquoted(text: str) -> str:
-    return _QUOTED.sub(lambda match: match[match.lastindex or 0], text.strip())
+    return ".".join(part for part, _ in split_name(text))
 
 
 def _closest(name: str, keys: list[Key]) -> list[Key]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from dbt_lineagex.data.answers import ColumnName, Gap, Trace, TraceClause, TraceInput, TraceStep
 from dbt_lineagex.data.edges import Key
@@ -15,6 +16,8 @@ from dbt_lineagex.query.impact import order_picks_rows
 from dbt_lineagex.query.index import Index, sources_of
 from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.query.views import without_views
+from dbt_lineagex.sql.dialects import stored_traits
+from dbt_lineagex.sql.normalise import one_line
 
 _Item = tuple[str, str | int]
 """A node, with the name of one of its columns or the position of one of its steps."""
@@ -52,6 +55,16 @@ def _upstream_columns(index: Index, keys: list[Key]) -> list[Key]:
         return [(edge.node, edge.column) for edge in sources_of(index.nodes[key[0]], index.column(key))]
 
     return reachable(keys, sources)
+
+
+def laid_out(trace: Trace, dialect: str) -> Trace:
+    """With each formula and clause on one line, since compiled macros leave ragged text."""
+    syntax = stored_traits(dialect).syntax
+    return replace(
+        trace,
+        steps=tuple(replace(step, formula=one_line(step.formula, syntax)) for step in trace.steps),
+        clauses=tuple(replace(clause, text=one_line(clause.text, syntax)) for clause in trace.clauses),
+    )
 
 
 def _row_edges(node: Node) -> list[Edge]:

@@ -23,7 +23,7 @@ from dbt_lineagex.resolve.select.ctes import Ctes
 from dbt_lineagex.resolve.select.queries import query as any_query
 from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.parser.limits import deep_stack
-from dbt_lineagex.sql.variables import VARIABLE
+from dbt_lineagex.sql.syntax import VARIABLE
 
 
 def resolve_query(

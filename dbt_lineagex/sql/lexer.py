@@ -1,4 +1,7 @@
-"""Just enough of a tokenizer to find the ends of statements and read DDL. It never raises."""
+"""The tokenizer for all but parsing: to split scripts, read DDL, and lay out or compare text.
+
+It knows each dialect's quotes and comments, never raises, and doesn't import sqlglot.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from dbt_lineagex.sql.syntax import Syntax
-from dbt_lineagex.sql.variables import VARIABLE
+from dbt_lineagex.sql.syntax import VARIABLE, Syntax
 
 _DOLLAR_TAG = r"\$(?:[^\W\d]\w*)?\$"
 _WORD = rf"(?:[\w@#]|{VARIABLE})[\w@#]*(?:(?:{VARIABLE}|\$)[\w@#]*)*"
@@ -23,7 +25,7 @@ _LIKELY_STATEMENT = (
 
 class Token(NamedTuple):
     kind: str
-    """`word`, `name` (quoted), `string`, `symbol`, `jinja`, `unclosed`, a kind of boundary, or `end`."""
+    """`word`, `name` (quoted), `string`, `symbol`, `comment`, `jinja`, `unclosed`, a boundary or `end`."""
     word: str
     """A bare word in upper case, a symbol itself, and otherwise empty: what keywords are compared with."""
     start: int
@@ -53,6 +55,12 @@ def every_token(syntax: Syntax, separators: bool = False) -> re.Pattern[str]:
 
 
 @cache
+def quotes_and_comments(syntax: Syntax) -> re.Pattern[str]:
+    first = re.escape("-/#$" + syntax.quotes)
+    return re.compile(rf"(?=[{first}])(?:{_opaque(syntax)})", re.IGNORECASE)
+
+
+@cache
 def landmarks(syntax: Syntax, delimiter: str) -> re.Pattern[str]:
     """Only the tokens that may end a statement or hide its end. The words between are never looked at."""
     first = re.escape("-/#${\\\n" + syntax.quotes + delimiter[0])
@@ -69,9 +77,12 @@ class Lexer:
     def __init__(self, text: str, syntax: Syntax) -> None:
         self.text = text
         self.syntax = syntax
+        self._unbalanced_from = len(text)
 
-    def scan(self, position: int, pattern: re.Pattern[str] | None = None) -> Iterator[Token]:
-        """The tokens from a position on, without comments. The last is of the kind `end`."""
+    def scan(
+        self, position: int, pattern: re.Pattern[str] | None = None, *, comments: bool = False
+    ) -> Iterator[Token]:
+        """The tokens from a position on, with comments only if asked. The last is of the kind `end`."""
         search = (pattern or every_token(self.syntax)).search
         while match := search(self.text, position):
             kind, (start, position) = match.lastgroup or "", match.span()
@@ -79,7 +90,7 @@ class Lexer:
                 end = self._comment_end(position) if kind == "block" else self._dollar_end(match)
                 kind = "unclosed" if end < 0 else "comment" if kind == "block" else "string"
                 position = max(position, end)
-            if kind != "comment":
+            if comments or kind != "comment":
                 yield Token(kind, match[0].upper() if kind in ("word", "symbol") else "", start, position)
         yield Token("end", "", len(self.text), len(self.text))
 
@@ -97,8 +108,6 @@ class Lexer:
         # As in /* see jobs/*.sql */: the author's editor didn't nest comments.
         self._unbalanced_from = position
         return first_end
-
-    _unbalanced_from = float("inf")
 
     @cached_property
     def _last_comment_end(self) -> int:

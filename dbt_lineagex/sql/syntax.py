@@ -27,6 +27,8 @@ SINGLE_QUOTES, DOUBLE_QUOTES, BACKTICKS = doubled("'"), doubled('"'), doubled("`
 BRACKETS = doubled(r"\]", r"\[")
 ESCAPED_QUOTES = (escaped("'"), escaped('"'))
 TRIPLE_QUOTES = (_tripled("'"), _tripled('"'))
+VARIABLE = r"\$\{[A-Za-z_][\w.:-]*\}"
+"""`${name}`, which is filled in before the engine sees the SQL."""
 
 
 @dataclass(frozen=True)
@@ -118,3 +120,6 @@ class Syntax:
 
 
 STANDARD_SYNTAX = Syntax()
+
+ANY_SYNTAX = Syntax(strings=(r"'(?:[^'\\]|\\[\s\S])*'(?![\w'])", SINGLE_QUOTES), dollar_quotes=True)
+"""For SQL whose dialect isn't known. A backslash escapes a quote only where that leaves a sensible end."""

@@ -7,25 +7,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING
 
-VARIABLE = r"\$\{[A-Za-z_][\w.:-]*\}"
+from dbt_lineagex.sql.syntax import VARIABLE
+
+if TYPE_CHECKING:
+    from sqlglot.tokenizer_core import Token
+
 # The brace may instead begin a dollar-quoted string, as in `$${a}$$`.
 _OUTSIDE_DOLLARS = re.compile(rf"(?<!\$){VARIABLE}(?!\$\w*\$(?!\{{))")
 
 
-class _Placed(Protocol):
-    """sqlglot's token, which this module can't import: the lexer uses it where sqlglot isn't loaded."""
-
-    text: str
-    start: int
-    end: int
-
-
-_Token = TypeVar("_Token", bound=_Placed)
-
-
-def tokenize_with_variables(sql: str, tokenize: Callable[[str], list[_Token]]) -> list[_Token]:
+def tokenize_with_variables(sql: str, tokenize: Callable[[str], list[Token]]) -> list[Token]:
     """The tokenizer sees letters in place of each variable, and the tokens get the variable back."""
     written: dict[str, str] = {}
 

@@ -5,7 +5,7 @@ import pytest
 
 from dbt_lineagex.sql.dialects import every_dialect, traits_of
 from dbt_lineagex.sql.script.split import split
-from dbt_lineagex.sql.script.statements import read_statement
+from dbt_lineagex.sql.script.verbs import read_statement
 
 
 def texts(script, dialect="postgres"):

@@ -19,9 +19,8 @@ from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement,
 from dbt_lineagex.data.project import DocumentedColumn, StoredColumn
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.core.terms import digest
+from dbt_lineagex.sql.normalise import normalised
 from dbt_lineagex.sql.script.actions import DeclaredColumn
-from dbt_lineagex.sql.script.cursor import Cursor
-from dbt_lineagex.sql.traits import Traits
 
 _KINDS: dict[str, NodeKind] = {
     "table": "table",
@@ -198,15 +197,10 @@ class Drafter:
                 steps.append(
                     Step(column.name, declared.expression, inputs=tuple(inputs), calls=declared.calls)
                 )
-                formula = _fingerprint(declared.expression, self.traits)
+                formula = digest(normalised(declared.expression, self.traits.syntax))
                 column = replace(column, step=len(steps) - 1, formula=formula)
             described.append(column)
         return replace(resolution, columns=tuple(described), steps=tuple(steps))
-
-
-def _fingerprint(expression: str, traits: Traits) -> str:
-    tokens = Cursor(expression, traits).tokens
-    return digest(" ".join(token.word or expression[token.start : token.end] for token in tokens))
 
 
 def _about(relation: Relation, first_write: Site | None) -> About:

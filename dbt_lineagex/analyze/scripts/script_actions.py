@@ -19,11 +19,9 @@ from dbt_lineagex.sql.script.actions import (
     NameParts,
     Problem,
     SetSearchPath,
-    Write,
 )
-from dbt_lineagex.sql.script.cursor import Cursor
-from dbt_lineagex.sql.script.split import StatementText, split
-from dbt_lineagex.sql.script.statements import read_statement
+from dbt_lineagex.sql.script.script_reader import statements_of
+from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -40,45 +38,13 @@ def read_scripts(project: Project, traits: Traits) -> list[ReadScript]:
 
 
 def _actions(script: Script, traits: Traits) -> list[tuple[StatementText, Action]]:
-    pieces = split(script.text, traits)
-    actions: list[tuple[StatementText, Action]] = []
-    variables: frozenset[str] = frozenset()
-    for piece in pieces:
-        actions += ((piece, _knowing(action, variables)) for action in _guarded(piece, traits))
-        if declared := _declared_variables(piece, traits):
-            variables |= declared
+    statements = statements_of(script, traits)
+    actions = [(source, action) for source, some in statements for action in some]
+    work = sum(not isinstance(action, SetSearchPath) for _, action in actions)
     # Among other work, `SELECT setval(...)` and `SELECT 'done'` are there for their effect.
-    if sum(not isinstance(action, SetSearchPath) for _, action in actions) > 1 or len(pieces) > len(actions):
-        return [(piece, action) for piece, action in actions if not _reads_nothing(action)]
+    if work > 1 or len(statements) > len(actions):
+        return [(source, action) for source, action in actions if not _reads_nothing(action)]
     return actions
-
-
-def _declared_variables(piece: StatementText, traits: Traits) -> set[str]:
-    """Those of `DECLARE a, b INT64` and `DECLARE OR REPLACE VARIABLE a`."""
-    if not traits.syntax.bare_variables or piece.text[:7].upper() != "DECLARE":
-        return set()
-    cursor = Cursor(piece.text, traits)
-    cursor.take("DECLARE OR REPLACE", "DECLARE")
-    cursor.take("VARIABLE", "VAR")
-    names: set[str] = set()
-    while (not names or cursor.take(",")) and cursor.peek().kind in ("word", "name"):
-        names.add(cursor.identifier().lower())
-    return names
-
-
-def _knowing(action: Action, variables: frozenset[str]) -> Action:
-    if variables and isinstance(action, Create) and action.query:
-        return replace(action, query=replace(action.query, variables=variables))
-    if variables and isinstance(action, Write) and action.statement:
-        return replace(action, statement=replace(action.statement, variables=variables))
-    return action
-
-
-def _guarded(piece: StatementText, traits: Traits) -> list[Action]:
-    try:
-        return read_statement(piece, traits)
-    except Exception as error:  # noqa: BLE001 - one statement mustn't cost the others
-        return [Problem(diagnose("internal_error", f"reading the statement failed: {error!r}", line=1))]
 
 
 def _is_query(action: Action) -> bool:

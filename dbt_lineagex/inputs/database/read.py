@@ -16,8 +16,8 @@ from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
 from dbt_lineagex.inputs.database.connect import Query, connect
 from dbt_lineagex.inputs.database.engines import SQLITE, Engine
 from dbt_lineagex.inputs.database.url import Url
-from dbt_lineagex.inputs.sql_files import name_parts, stored_parts
 from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.names import split_name, stored_name
 from dbt_lineagex.sql.traits import Traits
 
 CONNECT_SECONDS = 5
@@ -104,7 +104,7 @@ def _text(value: str | bytes | None) -> str:
 
 def _views_named(text: str, known: dict[Name, bool], path: Sequence[str], traits: Traits) -> list[Name]:
     """A schema's views, or one view. The name is tried as SQL would read it, then just as it is spelled."""
-    for parts in (stored_parts(text, traits), [part for part, _ in name_parts(text)]):
+    for parts in (stored_name(text, traits), [part for part, _ in split_name(text)]):
         found = _matching([traits.table_key(part) for part in parts], known, path, traits)
         if views := [name for name in found if known[name]]:
             return views

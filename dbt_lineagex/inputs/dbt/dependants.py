@@ -9,7 +9,9 @@ from typing import Any
 from dbt_lineagex.data.lineage import Exposure, Function, Test
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.documentation import path_of, tags_of
-from dbt_lineagex.inputs.dbt.relation_names import unquote
+from dbt_lineagex.sql.mentions import names_in
+from dbt_lineagex.sql.names import is_identifier, unquote
+from dbt_lineagex.sql.syntax import Syntax
 
 ColumnsOf = Callable[[str], Iterable[str]]
 
@@ -20,18 +22,19 @@ _OWN_COLUMNS = (
 )
 _OWN_EXPRESSIONS = ("expression", "row_condition", "from_condition", "partition_by")
 
-_COLUMN = re.compile(r'[^\W\d][\w$]*|"[^"]+"|`[^`]+`|\[[^\]]+\]')
-_STRING_OR_COLUMN = re.compile(rf"'[^']*'|({_COLUMN.pattern})")
+# These two read the Jinja of `ref('orders', v=2)`.
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 _VERSION = re.compile(r"""\b(?:v|version)\s*=\s*['"]?([\w.]+)""")
 
 
-def tests_of(manifest: Manifest, relations: Mapping[str, Node], columns_of: ColumnsOf) -> tuple[Test, ...]:
+def tests_of(
+    manifest: Manifest, relations: Mapping[str, Node], columns_of: ColumnsOf, syntax: Syntax
+) -> tuple[Test, ...]:
     tests = sorted(item for item in manifest.nodes.items() if item[1].resource_type == "test")
-    return tuple(_test(key, node, relations, columns_of) for key, node in tests)
+    return tuple(_test(key, node, relations, columns_of, syntax) for key, node in tests)
 
 
-def _test(key: str, test: Node, relations: Mapping[str, Node], columns_of: ColumnsOf) -> Test:
+def _test(key: str, test: Node, relations: Mapping[str, Node], columns_of: ColumnsOf, syntax: Syntax) -> Test:
     parents = {parent: relations[parent] for parent in sorted(test.depends_on.nodes) if parent in relations}
     kwargs = test.test_metadata.kwargs if test.test_metadata else {}
     node = test.attached_node or _referred_to(kwargs.get("model"), parents)
@@ -42,10 +45,12 @@ def _test(key: str, test: Node, relations: Mapping[str, Node], columns_of: Colum
         own = [test.column_name, *map(kwargs.get, _OWN_COLUMNS)]
         expressions = [*map(kwargs.get, _OWN_EXPRESSIONS)]
         other = _referred_to(kwargs.get("to"), parents)
-        columns += _reads(other or node, [kwargs.get("field")], [kwargs.get("to_condition")], columns_of)
-        columns[:0] = _reads(node, own, expressions, columns_of)
+        columns += _reads(
+            other or node, [kwargs.get("field")], [kwargs.get("to_condition")], columns_of, syntax
+        )
+        columns[:0] = _reads(node, own, expressions, columns_of, syntax)
         if columns:
-            columns += _reads(node, [], [test.config.where], columns_of)
+            columns += _reads(node, [], [test.config.where], columns_of, syntax)
     kind = test.test_metadata.name if test.test_metadata else ""
     return Test(key, test.name, kind, path_of(test), node, tuple(parents), tuple(dict.fromkeys(columns)))
 
@@ -67,18 +72,18 @@ def _referred_to(call: Any, parents: Mapping[str, Node]) -> str:
 
 
 def _reads(
-    node: str, names: list[Any], expressions: list[Any], columns_of: ColumnsOf
+    node: str, names: list[Any], expressions: list[Any], columns_of: ColumnsOf, syntax: Syntax
 ) -> list[tuple[str, str]]:
     """A plain name is a column. In an expression, only the words known to be the node's columns are."""
     found, texts = [], list(_texts(expressions))
     for name in _texts(names):
-        if _COLUMN.fullmatch(name):
+        if is_identifier(name):
             found.append(unquote(name)[0])
         else:
             texts.append(name)
     if texts:
         known = {column.lower() for column in columns_of(node)}
-        words = (unquote(word)[0] for text in texts for word in _STRING_OR_COLUMN.findall(text))
+        words = (word for text in texts for word in names_in(text, syntax))
         found += (word for word in words if word.lower() in known)
     return [(node, column) for column in found]
 

@@ -85,7 +85,7 @@ class Outline:
             catalog=tuple(
                 tables[name] for name in sorted(tables, key=lambda n: (n.database, n.schema, n.table))
             ),
-            tests=tests_of(self.manifest, self.nodes, known_columns),
+            tests=tests_of(self.manifest, self.nodes, known_columns, self.traits.syntax),
             exposures=exposures_of(self.manifest, self.nodes),
             functions=functions_of(self.manifest),
             diagnostics=(*self._dialect_warnings(), *diagnostics),

@@ -7,28 +7,16 @@ from collections.abc import Iterable
 
 from dbt_lineagex.data.project import Name
 from dbt_lineagex.inputs.dbt.artefacts import Node
+from dbt_lineagex.sql.names import DOTTED_NAME, split_name, unquote
 from dbt_lineagex.sql.traits import Traits
 
-_IDENTIFIER = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]|[^\s."`\'\[\](),;]+'
-_PART = re.compile(_IDENTIFIER)
-DOTTED_NAME = rf"(?:{_IDENTIFIER})(?:\.(?:{_IDENTIFIER}))*"
 _DOTTED = re.compile(DOTTED_NAME)
 _FILE = re.compile(r"\s*(?:\w+\s*\([\s\[]*)?'((?:[^']|'')+)'")
 
 
-def unquote(identifier: str) -> tuple[str, bool]:
-    """The name inside any quotes, and whether there were some."""
-    if len(identifier) > 2 and identifier[0] + identifier[-1] in ('""', "``", "[]"):
-        quote = identifier[-1]
-        return identifier[1:-1].replace(quote * 2, quote), True
-    return identifier, False
-
-
 def split_relation(relation_name: str | None) -> list[tuple[str, bool]]:
-    """`"a.b".c` is [("a.b", True), ("c", False)]. A file or a function call has no parts."""
-    if not relation_name or not _DOTTED.fullmatch(relation_name):
-        return []
-    return [unquote(part) for part in _PART.findall(relation_name)]
+    """A file or a function call has no parts."""
+    return split_name(relation_name) if relation_name and _DOTTED.fullmatch(relation_name) else []
 
 
 def file_of(relation_name: str | None) -> str:

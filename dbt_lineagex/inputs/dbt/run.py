@@ -10,7 +10,7 @@ from typing import Any
 
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.project import Outline
-from dbt_lineagex.inputs.dbt.relation_names import DOTTED_NAME
+from dbt_lineagex.sql.names import DOTTED_NAME
 
 _FAILED = ("error", "fail", "runtime error")
 

@@ -16,7 +16,7 @@ from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.types import Type
 from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive, unknown_value
 from dbt_lineagex.sql.parser.versions import call_arguments
-from dbt_lineagex.sql.variables import VARIABLE
+from dbt_lineagex.sql.syntax import VARIABLE
 
 _ORDINARY_WORDS = frozenset(("level", "user", "uid", "oid", "pi", "dummy"))
 """Pseudo-columns that are also common names of real columns, and are never qualified."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator
 
 from dbt_lineagex.data.diagnostics import Diagnostic
@@ -12,6 +11,7 @@ from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.findings import Break
 from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.mentions import table_offset
 
 
 def broken_nodes(base: Index, head: Index) -> Iterator[Break]:
@@ -28,7 +28,8 @@ def broken_readers(head: Index, removed: Collection[str]) -> Iterator[Break]:
     for gone in sorted(head.nodes.keys() & removed):
         for reader in head.readers(gone):
             message = f"it reads {gone}, which is no longer built"
-            yield Break(reader.id, "missing_relation", message, *_mention(reader, head.nodes[gone].name))
+            place = _mention(reader, head.nodes[gone].name, head.lineage.dialect)
+            yield Break(reader.id, "missing_relation", message, *place)
 
 
 def broken_tests(base: Index, head: Index) -> Iterator[Break]:
@@ -65,11 +66,8 @@ def _fault(found: Diagnostic) -> tuple[str, ...]:
     return code, found.subject[-1] if found.subject else found.message
 
 
-def _mention(node: Node, name: str) -> tuple[str, int]:
+def _mention(node: Node, table: str, dialect: str) -> tuple[str, int]:
     """The file and line where a node's SQL reads a table of this name. A dbt model's line isn't known."""
-    reads = re.search(
-        rf"(?:\b(?:from|join|using)\s|,)[\s\w.\"`\[\]]*?(?<!\w)({re.escape(name)})(?![\w.])", node.sql, re.I
-    )
-    line = node.sql.count("\n", 0, reads.start(1)) + 1 if reads else 1
-    found = SourceMap.of(node).position(line)
+    offset = table_offset(node.sql, table, traits_of(dialect).syntax)
+    found = SourceMap.of(node).position(node.sql.count("\n", 0, offset or 0) + 1)
     return found.path, found.line if found.typed else 0

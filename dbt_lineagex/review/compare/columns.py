@@ -9,8 +9,8 @@ from dbt_lineagex.query.index import sources_of
 from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.compare.align import Renames, numbered
 from dbt_lineagex.review.compare.links import joined
-from dbt_lineagex.review.compare.wording import plain
 from dbt_lineagex.review.findings import Aspect, ColumnChange, ColumnState, FieldChange, FormulaStep
+from dbt_lineagex.sql.normalise import normalised
 
 
 def column_changes(old: Node, new: Node, renames: Renames) -> Iterator[ColumnChange]:
@@ -47,7 +47,7 @@ def _aspects(old: Node, before: Column, new: Node, after: Column) -> Iterator[As
         yield "context"
     # Without a contract, a dbt model's type is only what the warehouse or the YAML says of it.
     declared = not new.about.dbt_ids or "contract" in new.about.settings
-    if declared and before.type and after.type and plain(before.type) != plain(after.type):
+    if declared and before.type and after.type and normalised(before.type) != normalised(after.type):
         yield "type"
     edges = sources_of(old, before), sources_of(new, after)
     if edges[0] == edges[1] and before.status == after.status:
@@ -72,7 +72,7 @@ def _state(
 ) -> ColumnState:
     """`others` are the texts of the steps on the other side, if the column is there."""
     steps = tuple(
-        FormulaStep(step.name, step.text, step.block, step.line, plain(step.text) not in (others or ()))
+        FormulaStep(step.name, step.text, step.block, step.line, normalised(step.text) not in (others or ()))
         for step in _steps(node, column)
     )
     return ColumnState(
@@ -91,4 +91,4 @@ def _steps(node: Node, column: Column) -> list[Step]:
 
 
 def _texts(node: Node, column: Column) -> set[str]:
-    return {plain(step.text) for step in _steps(node, column)}
+    return {normalised(step.text) for step in _steps(node, column)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -11,10 +12,14 @@ from msgspec.structs import replace
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.review.compare.nodes import standing_in
 from dbt_lineagex.review.compare.rows import row_clauses
-from dbt_lineagex.review.compare.wording import plain, words
 from dbt_lineagex.review.findings import VERDICTS, Diff, Impact, NodeChange, Reach
+from dbt_lineagex.sql.normalise import normalised, normalised_tokens
+from dbt_lineagex.sql.syntax import ANY_SYNTAX
 
 T = TypeVar("T")
+
+# Once lines are joined, the end of a `--` comment can't be told.
+_JOINED_LINES = dataclasses.replace(ANY_SYNTAX, line_comment="(?!)")
 
 _TAG = re.compile(r"\{#.*?#\}|\{\{-?\s*(.*?)-?\}\}|\{%[-+]?\s*(.*?)[-+]?%\}", re.DOTALL)
 _SAME_IN_BOTH_FORMS = re.compile(r"(ref|source|config)\s*\(")
@@ -60,14 +65,19 @@ def _extends(longer: Node, shorter: Node, template: str) -> bool:
     """Whether it has all the other's clauses, and more that only the incremental form would."""
     own, others = row_clauses(longer), row_clauses(shorter)
     if not all(
-        any(a.fingerprint == b.fingerprint or (b.text and plain(b.text) in plain(a.text)) for a in own)
+        any(
+            a.fingerprint == b.fingerprint or (b.text and normalised(b.text) in normalised(a.text))
+            for a in own
+        )
         for b in others
     ):
         return False
     if (longer.id in longer.tables) != (shorter.id in shorter.tables):
         return longer.id in longer.tables
-    further = {w for c in own for w in words(c.text)} - {w for c in others for w in words(c.text)}
-    conditional = set(words(" ".join(form_code(template)))) if "is_incremental" in template else set()
+    further = {token for clause in own for token in normalised_tokens(clause.text)}
+    further -= {token for clause in others for token in normalised_tokens(clause.text)}
+    code = " ".join(form_code(template)) if "is_incremental" in template else ""
+    conditional = set(normalised_tokens(code, _JOINED_LINES))
     return bool(further) and further <= conditional
 
 

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from functools import partial
 
 from dbt_lineagex.data.lineage import Clause, Node
-from dbt_lineagex.review.compare.wording import plain, words
 from dbt_lineagex.review.findings import ClauseState, RowChange
+from dbt_lineagex.sql.normalise import normalised, normalised_tokens
 
 _Pairs = list[tuple[Clause, Clause]]
 
@@ -24,7 +24,7 @@ def row_changes(old: Node, new: Node) -> list[RowChange]:
     equal = _take(before, after, lambda clause: (clause.fingerprint, clause.block))
     equal += _take(before, after, lambda clause: clause.fingerprint)
     # Such a clause reads something that has changed, which is better shown where it has.
-    alike = _take(before, after, lambda clause: clause.text and (clause.variant, plain(clause.text)))
+    alike = _take(before, after, lambda clause: clause.text and (clause.variant, normalised(clause.text)))
     edited = _take_closest(before, after)
     changes = [RowChange(b.kind, "changed", _state(a), _state(b)) for a, b in edited]
     changes += [RowChange(clause.kind, "added", after=_state(clause)) for clause in after]
@@ -70,9 +70,8 @@ def _removing(pairs: _Pairs, before: list[Clause], after: list[Clause]) -> _Pair
 
 
 def _likeness(new: Clause, old: Clause) -> float:
-    return (
-        SequenceMatcher(None, words(old.text), words(new.text)).quick_ratio() + (old.block == new.block) / 4
-    )
+    matcher = SequenceMatcher(None, normalised_tokens(old.text), normalised_tokens(new.text))
+    return matcher.quick_ratio() + (old.block == new.block) / 4
 
 
 def _moved(equal: _Pairs) -> _Pairs:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,38 +13,23 @@ from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.script.split import StatementText, split
-
-_NO_DATA = re.compile(
-    r"(comment|grant|revoke|analy[sz]e|vacuum|begin|commit|start|end|show|explain|describe|use|open"
-    r"|set search_path|(create|drop) (unique )?index|create schema|alter .* owner to)\b"
-)
-"""Statements that change no value, or none that the lineage doesn't show."""
-_NAME = r"""(?:if (?:not )?exists )?(?:only )?(?:(?:"[^"]*"|`[^`]*`|\w+) \. )*("[^"]*"|`[^`]*`|\w+)"""
-_FUNCTION = re.compile(rf"create (?:\w+ ){{0,4}}?(?:function|macro|script) {_NAME}")
-_TABLE = re.compile(rf"(?:create|alter|drop) (?:\w+ ){{0,3}}?(?:table|view) {_NAME}")
-_AROUND_QUERY = re.compile(
-    r"""(?: \((?: (?:"[^"]*"|`[^`]*`|\w+) ,)* (?:"[^"]*"|`[^`]*`|\w+) \))?"""
-    r"(.*?) as (?:\( )*(?:select|with|values|from|table)\b"
-)
-"""After a name: a plain list of columns, which lineage covers, then the options, then the query."""
-_TOKEN = re.compile(
-    r"""--[^\n]*|/\*.*?\*/|('[^']*'|"[^"]*"|`[^`]*`|\$(\w*)\$.*?\$\2\$)|(\w+|\S)""", re.DOTALL
-)
+from dbt_lineagex.sql.names import split_name
+from dbt_lineagex.sql.normalise import normalised
+from dbt_lineagex.sql.script.definitions import changes_no_data, definition_in
+from dbt_lineagex.sql.script.script_reader import statements_of
+from dbt_lineagex.sql.traits import Traits
 
 
-class Statement(NamedTuple):
+class Untraced(NamedTuple):
     text: str
     place: str
     function: str = ""
     table: str = ""
-    """The bare name of what it defines, in lower case, as for `function`."""
+    """Both name what it defines, without the schema and in lower case."""
     is_new: bool = False
 
 
-def differing_statements(
-    base: Side | Lineage, head: Side, before: Lineage, after: Lineage
-) -> list[Statement]:
+def differing_statements(base: Side | Lineage, head: Side, before: Lineage, after: Lineage) -> list[Untraced]:
     """Those that only one side has. A saved lineage doesn't keep them."""
     if isinstance(base, Lineage):
         return []
@@ -55,7 +39,7 @@ def differing_statements(
     return [each._replace(is_new=surplus[each.text] > 0) for each in (*old, *new) if surplus[each.text]]
 
 
-def callers(statements: Sequence[Statement], head: Lineage) -> dict[str, str]:
+def callers(statements: Sequence[Untraced], head: Lineage) -> dict[str, str]:
     """Why each node that calls such a function counts as changed, by its dbt id or else its id."""
     functions = {each.function for each in statements}
     keys = {node.id: node.about.dbt_ids[0] if node.about.dbt_ids else node.id for node in head.nodes}
@@ -98,7 +82,7 @@ def _later_writes(lineage: Lineage) -> dict[tuple[str, str], list[bool]]:
     }
 
 
-def with_statements(diff: Diff, statements: Sequence[Statement]) -> Diff:
+def with_statements(diff: Diff, statements: Sequence[Untraced]) -> Diff:
     """With a note and a verdict for each, unless it defines a relation whose change is already shown."""
     shown = {_bare(node.id) for node in (*diff.nodes_added, *diff.nodes_removed)}
     shown.update(_bare(change.id) for change in diff.nodes_changed)
@@ -109,47 +93,37 @@ def with_statements(diff: Diff, statements: Sequence[Statement]) -> Diff:
     return replace(diff, verdict=verdict, notes=(*notes, *diff.notes))
 
 
-def _statements(side: Side, lineage: Lineage) -> Iterator[Statement]:
+def _statements(side: Side, lineage: Lineage) -> Iterator[Untraced]:
     for name, code in side.functions.items():
-        yield Statement(f"{name} {code}", f"The function {name}", _bare(name))
+        yield Untraced(f"{name} {code}", f"The function {name}", _bare(name))
     starting: dict[tuple[str, int], list[str]] = defaultdict(list)
     for node in lineage.nodes:
         for each in node.statements:
             starting[each.path, each.line].append(node.sql)
+    traits = traits_of(lineage.dialect)
     for script in side.project.scripts:
-        pieces = split(script.text, traits_of(lineage.dialect))
-        pieces_on = Counter(piece.line for piece in pieces)
-        for piece in pieces:
-            if _NO_DATA.match(text := _tokens(piece.text)):
-                continue
-            place = f"The statement at {script.path}:{piece.line}"
-            if _is_traced(piece, pieces_on[piece.line], starting[script.path, piece.line]):
-                yield from _storage(text, place)
-            elif function := _FUNCTION.match(text):
-                # Its body may be in a language where case and indentation count.
-                yield Statement(piece.text.strip(), place, _bare(function[1]))
-            else:
-                yield Statement(text, place, table=_bare(table[1]) if (table := _TABLE.match(text)) else "")
+        sources = [statement.source for statement in statements_of(script, traits)]
+        on_line = Counter(source.line for source in sources)
+        for source in sources:
+            if not changes_no_data(source.text, traits):
+                # Of several statements on one line, only those in a node's SQL are traced.
+                nodes_sql = starting[script.path, source.line]
+                traced = any(on_line[source.line] == 1 or source.text in sql for sql in nodes_sql)
+                place = f"The statement at {script.path}:{source.line}"
+                yield from _untraced_part(source.text, traced, place, traits)
 
 
-def _is_traced(piece: StatementText, on_its_line: int, nodes_sql: Sequence[str]) -> bool:
-    """Whether it is part of one of the nodes that have a statement on its line."""
-    return any(on_its_line == 1 or piece.text.strip() in sql for sql in nodes_sql)
-
-
-def _storage(text: str, place: str) -> Iterator[Statement]:
-    """What CREATE ... AS says around its query, such as an engine that merges rows, or WITH NO DATA."""
-    table = _TABLE.match(text)
-    if table and (around := _AROUND_QUERY.match(text, table.end())):
-        options = around[1] + (" with no data" if text.endswith(" with no data") else "")
+def _untraced_part(sql: str, traced: bool, place: str, traits: Traits) -> Iterator[Untraced]:
+    function, table, options = definition_in(sql, traits)
+    if traced:
         if options:
-            yield Statement(_bare(table[1]) + options, place, table=_bare(table[1]))
-
-
-def _tokens(sql: str) -> str:
-    """Without comments, layout, or the case of what isn't quoted."""
-    return " ".join(filter(None, (quoted or bare.lower() for quoted, _, bare in _TOKEN.findall(sql))))
+            yield Untraced(f"{table} {options}", place, table=table)
+    elif function:
+        # Its body may be in a language where case and indentation count.
+        yield Untraced(sql, place, function)
+    else:
+        yield Untraced(normalised(sql, traits.syntax), place, table=table)
 
 
 def _bare(name: str) -> str:
-    return name.rpartition(".")[2].strip('"`').lower()
+    return split_name(name)[-1][0].lower()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.sql.parse import Parsed
 
 NameParts = tuple[str, ...]
@@ -24,7 +25,7 @@ class DeclaredColumn:
     computed_from: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
     insertable: bool = True
-    """It takes a position in an INSERT."""
+    """An INSERT without a column list gives it a value."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,11 @@ class LikeTable:
 
     name: NameParts
     without: frozenset[str] = frozenset()
-    """The origins of the columns that are left out."""
+    """Columns whose `origin` is one of these are left out."""
     chosen: tuple[tuple[str, str], ...] = ()
     """Only these columns, each with its new name."""
     inherits: bool = False
-    """Later changes to the other's columns apply too."""
+    """Columns that the other relation gains or loses later are gained or lost here too."""
     offset: int = field(default=0, compare=False)
     """Where the name stands in its statement."""
 
@@ -72,7 +73,7 @@ class Truncate:
 
 @dataclass(frozen=True)
 class PutColumn:
-    """Add a column, or else replace what is said of it."""
+    """Add a column or, without `adds`, change its type, description or position."""
 
     column: DeclaredColumn
     adds: bool = True
@@ -128,10 +129,30 @@ class DropSchema:
 
 @dataclass(frozen=True)
 class SetSearchPath:
-    """Change where names are looked for. None changes nothing; an empty path is the default one."""
+    """USE, OPEN SCHEMA and the like. None changes nothing; an empty path is the default one."""
 
     database: str | None = None
     path: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class DeclareVariables:
+    """Later statements name these as they do columns."""
+
+    names: frozenset[str]
+
+
+@dataclass(frozen=True)
+class DeclareFunction:
+    function: Function
+    """Without its path and line."""
+    jars: tuple[str, ...]
+    """Those of its USING clause."""
+
+
+@dataclass(frozen=True)
+class AddJar:
+    jar: str
 
 
 @dataclass(frozen=True)
@@ -141,4 +162,18 @@ class Problem:
     diagnostic: Diagnostic
 
 
-Action = Create | Write | Truncate | Alter | Describe | Rename | Drop | DropSchema | SetSearchPath | Problem
+Action = (
+    Create
+    | Write
+    | Truncate
+    | Alter
+    | Describe
+    | Rename
+    | Drop
+    | DropSchema
+    | SetSearchPath
+    | DeclareVariables
+    | DeclareFunction
+    | AddJar
+    | Problem
+)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dbt_lineagex.sql.names import stored_name
 from dbt_lineagex.sql.script.actions import (
     Action,
     Alter,
@@ -21,9 +22,9 @@ from dbt_lineagex.sql.script.actions import (
     RenameColumn,
     Truncate,
 )
-from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.column_list import is_constraint, read_column, read_description
 from dbt_lineagex.sql.script.cursor import Cursor, problem_at
+from dbt_lineagex.sql.traits import words
 
 RELATIONS = (
     *(
@@ -52,7 +53,7 @@ _NO_COLUMN = (
 )
 
 
-def read_alter(cursor: Cursor) -> Iterator[Action]:
+def read_changes(cursor: Cursor) -> Iterator[Action]:
     """The cursor is after ALTER TABLE or ALTER VIEW."""
     cursor.take("IF EXISTS")
     cursor.take("ONLY")
@@ -209,7 +210,7 @@ def read_sp_rename(cursor: Cursor) -> Iterator[Action]:
         named[key] = item.string()
     if not named.keys() >= set(positions[:2]):
         raise cursor.error("the old name and the new one")
-    old, new = Cursor(named["@OBJNAME"], cursor.traits).name(), named["@NEWNAME"]
+    old, new = stored_name(named["@OBJNAME"], cursor.traits), named["@NEWNAME"]
     kind = named.get("@OBJTYPE", "COLUMN" if len(old) == 3 else "OBJECT").upper()
     if kind == "COLUMN" and len(old) > 1:
         yield Alter(old[:-1], RenameColumn(old[-1], new))

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from dbt_lineagex.sql.lexer import Token
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from dbt_lineagex.sql.lexer import Lexer, Token
+from dbt_lineagex.sql.traits import words
 
 CONDITIONS = words("IF ELSEIF ELSE WHILE LOOP REPEAT EXCEPTION")
 
@@ -41,7 +36,7 @@ _UNFINISHED = words(", = FOR GRANT QUERY REVOKE")
 def lacks_semicolon(tokens: Iterator[Token], end: int, optional_as: bool) -> bool:
     """Whether the statement is over at `end`, where a line begins with a verb.
 
-    The readers of DDL step over what they don't know, and would lose the next statement without a word.
+    The readers of DDL step over what they don't know, and would silently lose the next statement.
     """
     first = previous = next(tokens)
     if first.word not in _HOLD_NO_STATEMENT:
@@ -96,12 +91,11 @@ _OBJECTS = words(
 )
 _JOINERS = words(". , UNION ALL EXCEPT INTERSECT AS FOR OR")
 """No statement ends in one of these."""
-_CTE = re.compile(r"\s+(?:\w+|\[[^\]]{1,128}\])\s*(?:\([^()]*\)\s*)?as\s*\(", re.IGNORECASE)
 
 
-def until_next_verb(tokens: Iterator[Token], text: str) -> Iterator[Token]:
+def until_next_verb(tokens: Iterator[Token], lexer: Lexer) -> Iterator[Token]:
     """Pass T-SQL tokens on, with a `restart` where the next statement begins without a semicolon."""
-    statement = _Statement(text)
+    statement = _OpenStatement(lexer)
     for token, following in pairwise(tokens):
         if token.word == ";":
             token = token._replace(kind="delimiter")
@@ -110,11 +104,22 @@ def until_next_verb(tokens: Iterator[Token], text: str) -> Iterator[Token]:
         yield token
 
 
-class _Statement:
-    """What a T-SQL statement has said so far, as far as it decides which verbs may still belong to it."""
+def _begins_cte(tokens: Iterator[Token]) -> bool:
+    """Whether `c AS (` or `c (a, b) AS (` follows a WITH, and not a hint or an option."""
+    if next(tokens).kind not in ("word", "name"):
+        return False
+    following = (token.word for token in tokens)
+    word = next(following, "")
+    if word == "(" and next((each for each in following if each in ("(", ")")), "") == ")":
+        word = next(following, "")
+    return (word, next(following, "")) == ("AS", "(")
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+
+class _OpenStatement:
+    """A T-SQL statement being read. A SELECT belongs to `INSERT INTO t`, but not to `DROP TABLE t`."""
+
+    def __init__(self, lexer: Lexer) -> None:
+        self.lexer = lexer
         self.verb: str | None = None
         self.previous = ""
         self.brackets = 0
@@ -153,7 +158,7 @@ class _Statement:
             self.has_body = True
             return True
         if word == "WITH":
-            return not _CTE.match(self.text, token.end)
+            return not _begins_cte(self.lexer.scan(token.end))
         return self._has_clause(word, following)
 
     def _has_clause(self, word: str, following: str) -> bool:

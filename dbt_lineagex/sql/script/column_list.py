@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlglot import exp
 
 from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import DeclaredColumn, LikeTable, PutColumn
-from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.cursor import Cursor, problem_at
+from dbt_lineagex.sql.traits import words
 
 _AFTER_TYPE = words(
     "AFTER ALIAS AS AUTOINCREMENT AUTO_INCREMENT CHARSET CHECK CODEC COLLATE COMMENT COMPRESS COMPRESSION"
@@ -124,7 +124,7 @@ def _type(item: Cursor) -> str:
     text = item.text_since(first)
     if item.index > first and item.tokens[first].kind == "name" and text[0] == "[":
         text = text[1:].replace("]", "", 1)
-    return " ".join(re.sub(r"(?m)(?:^|\s)--.*", "", text).split())
+    return one_line(text, item.syntax)
 
 
 def _ends_type(item: Cursor) -> bool:

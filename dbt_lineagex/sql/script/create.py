@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.script.actions import (
     Action,
@@ -18,9 +19,9 @@ from dbt_lineagex.sql.script.actions import (
     RelationKind,
     Write,
 )
-from dbt_lineagex.sql.script.boundaries import words
 from dbt_lineagex.sql.script.column_list import read_columns, read_description, read_like, undeclared_columns
 from dbt_lineagex.sql.script.cursor import Cursor, blank, problem_at
+from dbt_lineagex.sql.traits import words
 
 QUERY_STARTS = words("SELECT SEL WITH VALUES TABLE FROM PIVOT UNPIVOT")
 _TEMPORARY = words("TEMP TEMPORARY VOLATILE")
@@ -82,7 +83,7 @@ class _Body:
     def read(self) -> list[Action]:
         cursor = self.cursor
         self._before_column_list()
-        if cursor.word == "(" and not self._at_query():
+        if cursor.word == "(" and cursor.word_after_brackets() not in QUERY_STARTS:
             self.column_list = cursor.bracketed()
         query = self._options()
         if query is None and self.create.kind != "table":
@@ -110,16 +111,11 @@ class _Body:
             elif not cursor.take("COPY GRANTS"):
                 return
 
-    def _at_query(self, ahead: int = 0) -> bool:
-        while self.cursor.peek(ahead).word == "(":
-            ahead += 1
-        return self.cursor.peek(ahead).word in QUERY_STARTS
-
     def _options(self) -> Parsed | None:
         """Step through the options, up to the query if there is one."""
         cursor = self.cursor
         while not cursor.done:
-            if cursor.word == "AS" and self._at_query(1):
+            if cursor.word == "AS" and cursor.word_after_brackets(1) in QUERY_STARTS:
                 cursor.skip()
                 return self._query()
             if cursor.word == "SELECT" or cursor.at("( SELECT") or self._at_bare_cte():
@@ -187,9 +183,7 @@ class _Body:
             return cursor.parse(start, end)
         # PostgreSQL's RECURSIVE VIEW is short for a recursive CTE of the same name.
         name = '"{}"'.format(self.create.name[-1].replace('"', '""'))
-        columns = " ".join(self.column_list.skip_to().split()) if self.column_list else ""
-        if self.column_list:
-            self.column_list.index = 0
+        columns = one_line(self.column_list.copy().skip_to(), cursor.syntax) if self.column_list else ""
         body = blank(cursor.sql[:start]) + cursor.sql[start:end]
         return parse(f"WITH RECURSIVE {name} ({columns}) AS ({body}) SELECT * FROM {name}", cursor.traits)
 

@@ -8,13 +8,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.sql.lexer import Lexer, Token
+from dbt_lineagex.sql.names import stored_name
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
-from dbt_lineagex.sql.script.actions import NameParts
+from dbt_lineagex.sql.script.actions import NameParts, Problem
 from dbt_lineagex.sql.traits import Traits
 
+HEAD_TOKENS = 24
+"""Enough to tell most statements apart, and the name of their target."""
+
+_LONGEST_EXCERPT = 60
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _GENERIC_TYPES = ("ARRAY", "STRUCT", "MAP", "ROW", "MULTISET", "RANGE", "UNIONTYPE", "STRUCTURED")
 
@@ -38,6 +44,22 @@ class Cursor:
         self.tokens = tokens or list(Lexer(sql, self.syntax).scan(0))
         self.index = 0
 
+    @classmethod
+    def head(cls, sql: str, traits: Traits) -> Cursor:
+        """A cursor over only the first tokens, which saves lexing what the parser will read anyway."""
+        *tokens, last = islice(Lexer(sql, traits.syntax).scan(0), HEAD_TOKENS)
+        return cls(sql, traits, [*tokens, last._replace(kind="end", word="")])
+
+    def whole(self) -> Cursor:
+        """A cursor at the start of the statement, over all of its tokens."""
+        return Cursor(self.sql, self.traits)
+
+    def copy(self) -> Cursor:
+        """A cursor to look ahead with."""
+        other = Cursor(self.sql, self.traits, self.tokens)
+        other.index = self.index
+        return other
+
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
 
@@ -48,6 +70,12 @@ class Cursor:
     @property
     def done(self) -> bool:
         return self.index == len(self.tokens) - 1
+
+    def word_after_brackets(self, ahead: int = 0) -> str:
+        """SELECT, if `((SELECT` comes next."""
+        while self.peek(ahead).word == "(":
+            ahead += 1
+        return self.peek(ahead).word
 
     def at(self, phrase: str) -> bool:
         return phrase.startswith(self.word or " ") and all(
@@ -63,11 +91,35 @@ class Cursor:
                 return phrase
         return ""
 
+    def holds(self, *phrases: str) -> bool:
+        """Whether one of these phrases stands anywhere in the rest."""
+        rest = " ".join(token.word for token in self.tokens[self.index :])
+        return any(f" {phrase} " in f" {rest} " for phrase in phrases)
+
     def error(self, expected: str) -> Unparsable:
         token = self.peek()
-        near = self.sql[token.start : token.end][:40]
-        message = f"syntax error {f'near `{near}`' if near else 'at the end'}: expected {expected}"
+        # A string may be a secret, so no message quotes one.
+        near = "a string" if token.kind == "string" else f"`{self.sql[token.start : token.end][:40]}`"
+        place = f"near {near}" if token.end > token.start else "at the end"
+        message = f"syntax error {place}: expected {expected}"
         return Unparsable(problem_at(self.sql, token.start, "parse_error", message))
+
+    def untraced(self, what: str = "") -> Problem:
+        """Say that the statement may move data in a way that we don't follow."""
+        message = f"{what or self._excerpt()} is not traced"
+        return Problem(diagnose("unsupported", message, line=1, column=1))
+
+    def _excerpt(self) -> str:
+        """The first three words as they are written, short of any string, comment or line break."""
+        end = 0
+        for token in self.tokens:
+            is_next = self.sql[end : token.start] in ("", " ") and token.kind in ("word", "name", "symbol")
+            if not is_next or token.end > _LONGEST_EXCERPT or self.sql.count(" ", 0, token.start) > 2:
+                break
+            end = token.end
+        if not end:
+            return "this statement"
+        return f"`{self.sql[:end]}`" if end == len(self.sql) else f"`{self.sql[:end]}` ..."
 
     def skip(self) -> None:
         """Step over one token, or one pair of brackets with all that is in it."""
@@ -131,14 +183,14 @@ class Cursor:
             self.index += 1  # A prefix, as in N'...'.
         if self.peek().kind != "string":
             raise self.error("a string")
-        text = self._unquoted()
+        text = self.unquoted(self.peek())
+        self.index += 1
         if self.syntax.backslash_escapes or self.tokens[self.index - 2].word == "E":
             return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), text)
         return text
 
-    def _unquoted(self) -> str:
-        token = self.peek()
-        self.index += 1
+    def unquoted(self, token: Token) -> str:
+        """What is inside a string or a quoted name."""
         text = self.sql[token.start : token.end]
         if text[0] == "$":
             return text.split("$", 2)[2].rsplit("$", 2)[0]
@@ -150,7 +202,8 @@ class Cursor:
         """One name, as the warehouse stores it."""
         token = self.peek()
         if token.kind in ("name", "string"):
-            return self.traits.stored(self._unquoted(), True)
+            self.index += 1
+            return self.traits.stored(self.unquoted(token), True)
         if token.kind != "word":
             raise self.error("a name")
         first = self.index
@@ -164,10 +217,11 @@ class Cursor:
         """A dotted name. The schema is empty in T-SQL's `shop..orders`."""
         if self.at("IDENTIFIER (") and self.peek(2).kind == "string":
             self.skip()
-            return Cursor(self.bracketed().string(), self.traits).name()
-        parts = [self.identifier()]
-        while self.take("."):
-            parts.append("" if self.word == "." else self.identifier())
+            parts = list(stored_name(self.bracketed().string(), self.traits))
+        else:
+            parts = [self.identifier()]
+            while self.take("."):
+                parts.append("" if self.word == "." else self.identifier())
         if self.syntax.dotted_quoted_names:
             return tuple(piece for part in parts for piece in part.split("."))
         return tuple(parts)

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from dbt_lineagex.data.lineage import Function
-from dbt_lineagex.data.project import Script
+from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Unparsable
-from dbt_lineagex.sql.script.boundaries import words
+from dbt_lineagex.sql.script.actions import Action, AddJar, DeclareFunction
 from dbt_lineagex.sql.script.cursor import Cursor
-from dbt_lineagex.sql.script.split import split
-from dbt_lineagex.sql.traits import Traits
+from dbt_lineagex.sql.traits import words
 
-_MENTIONS = re.compile(r"\b(?:function|script|macro|aggregate|jar)\s", re.IGNORECASE)
 _OBJECTS = words("FUNCTION SCRIPT MACRO")
 _NO_MODIFIERS = words("VIEW TRIGGER PROCEDURE INDEX SCHEMA PACKAGE CAST OPERATOR TYPE USER ROLE AS ON (")
 _AFTER_RESULT = words(
@@ -25,36 +20,17 @@ _AFTER_RESULT = words(
 )
 
 
-@dataclass
-class Routines:
-    functions: list[tuple[Function, tuple[str, ...]]] = field(default_factory=list)
-    """Each with the JARs of its USING clause."""
-    added_jars: list[tuple[str, str]] = field(default_factory=list)
-    """The script's path, and the JAR as its ADD JAR names it."""
-
-
-def read_routines(scripts: Sequence[Script], traits: Traits) -> Routines:
-    routines = Routines()
-    for path, line, cursor in _candidates(scripts, traits):
-        # What is wrong with a statement is reported where all statements are read.
-        with suppress(Unparsable):
-            if cursor.take("ADD JAR"):
-                routines.added_jars.append((path, cursor.string()))
-            elif (declaration := _Declaration(cursor)).read():
-                routines.functions.append((declaration.function(path, line), tuple(declaration.jars)))
-    return routines
-
-
-def _candidates(scripts: Sequence[Script], traits: Traits) -> Iterator[tuple[str, int, Cursor]]:
-    for script in scripts:
-        if _MENTIONS.search(script.text):
-            for piece in split(script.text, traits):
-                if _MENTIONS.search(piece.text, 0, 200):
-                    yield script.path, piece.line, Cursor(piece.text, traits)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(re.sub(r"--.*", "", text).split())
+def read_function_or_jar(head: Cursor) -> list[Action]:
+    """Nothing for any other statement, nor for a broken one, whose fault is reported by its verb's reader."""
+    if head.word not in ("ADD", "ALTER", "CREATE") or not head.holds(*_OBJECTS, "AGGREGATE", "JAR"):
+        return []
+    cursor = head.whole()
+    with suppress(Unparsable):
+        if cursor.take("ADD JAR"):
+            return [AddJar(cursor.string())]
+        if (declaration := _Declaration(cursor)).read():
+            return [DeclareFunction(declaration.function(), tuple(declaration.jars))]
+    return []
 
 
 class _Declaration:
@@ -66,7 +42,7 @@ class _Declaration:
         self.columns: list[str] = []
         self.jars: list[str] = []
 
-    def function(self, path: str, line: int) -> Function:
+    def function(self) -> Function:
         kind = "_".join(["table"] * self.gives_rows + ["aggregate"] * self.aggregates)
         signature = f"({self.parameters}){self.result and ' -> '}{self.result}"
         return Function(
@@ -77,8 +53,6 @@ class _Declaration:
             jar=", ".join(self.jars),
             signatures=() if self.parameters is None else (signature,),
             result_columns=tuple(self.columns) if self.gives_rows or len(self.columns) > 1 else (),
-            path=path,
-            line=line,
         )
 
     def read(self) -> bool:
@@ -122,7 +96,7 @@ class _Declaration:
             if item.word in ("OUT", "INOUT") and item.peek(2).kind != "end":
                 self.columns.append(Cursor(item.sql, item.traits, item.tokens[1:]).identifier())
             if item.word != "OUT":
-                inputs.append(_one_line(item.skip_to()))
+                inputs.append(one_line(item.skip_to(), item.syntax))
         self.parameters = ", ".join(inputs)
 
     def _clause(self) -> bool:
@@ -157,4 +131,4 @@ class _Declaration:
                 items = cursor.bracketed().items()
                 self.columns += [item.identifier() for item in items if item.peek().kind in ("word", "name")]
         cursor.skip_to(_AFTER_RESULT)
-        self.result = _one_line(cursor.text_since(first))
+        self.result = one_line(cursor.text_since(first), cursor.syntax)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from dbt_lineagex.sql.lexer import (
@@ -20,10 +20,9 @@ from dbt_lineagex.sql.script.boundaries import (
     lacks_semicolon,
     until_block_ends,
     until_next_verb,
-    words,
 )
 from dbt_lineagex.sql.syntax import Syntax
-from dbt_lineagex.sql.traits import Traits
+from dbt_lineagex.sql.traits import Traits, words
 
 Flaw = Literal["", "unclosed", "jinja"]
 
@@ -41,11 +40,11 @@ class StatementText(NamedTuple):
 def split(text: str, traits: Traits) -> list[StatementText]:
     syntax = traits.syntax
     text = open_versioned_comments(text, syntax)
-    pieces = list(_Splitter(text, syntax, wary=False).pieces())
-    if any(piece.flaw == "unclosed" for piece in pieces):
-        # The quote left over at the end is seldom the one at fault: all since that one are paired wrongly.
-        return list(_Splitter(text, syntax, wary=True).pieces())
-    return pieces
+    statements = list(_Splitter(text, syntax, suspects_quotes=False).statements())
+    if any(each.flaw == "unclosed" for each in statements):
+        # A missing quote pairs all later ones wrongly, so the one left over is seldom at fault. Look again.
+        return list(_Splitter(text, syntax, suspects_quotes=True).statements())
+    return statements
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -66,7 +65,7 @@ _BODY_ENDS = {
     "slash": _pattern(r"\n[ \t]*/[ \t]*$"),
 }
 _DELIMITER = _pattern(r"delimiter[ \t]+(\S{1,16})")
-_COPY = _pattern(r"\\?copy\b[^;]*?\bfrom\s+stdin\b")
+_COPY = _pattern(r"\\?copy\b")
 _COPY_END = _pattern(r"^\\\.$")
 
 # These are matched against a statement's first words, in upper case.
@@ -85,10 +84,10 @@ _HEAD_WORDS = 16
 
 
 class _Splitter:
-    def __init__(self, text: str, syntax: Syntax, wary: bool) -> None:
+    def __init__(self, text: str, syntax: Syntax, suspects_quotes: bool) -> None:
         self.text = text
         self.syntax = syntax
-        self.wary = wary
+        self.suspects_quotes = suspects_quotes
         self.lexer = Lexer(text, syntax)
         self.client_line = _pattern(rf"(?:\\|{syntax.client_lines}).*")
         self.delimiter = ";"
@@ -96,7 +95,7 @@ class _Splitter:
         # Each recovery from an unclosed quote may have searched to the end, so their number is bounded.
         self.recoveries = 20 + 10_000_000 // (len(text) + 1)
 
-    def pieces(self) -> Iterator[StatementText]:
+    def statements(self) -> Iterator[StatementText]:
         text, position = self.text, 0
         line, line_start, counted = 1, 0, 0
         while (start := self._next_start(position)) < len(text):
@@ -129,6 +128,9 @@ class _Splitter:
     def _after_data(self, start: int, end: int) -> int:
         """The rows that follow COPY ... FROM STDIN aren't SQL."""
         if not _COPY.match(self.text, start, end):
+            return end
+        said = (token.word for token in Lexer(self.text[start:end], self.syntax).scan(0))
+        if ("FROM", "STDIN") not in pairwise(said):
             return end
         match = _COPY_END.search(self.text, end)
         return match.end() if match else len(self.text)
@@ -169,7 +171,7 @@ class _Splitter:
         if self.delimiter != ";" or not (has_body or self.syntax.optional_semicolons):
             return self.lexer.scan(start, landmarks(self.syntax, self.delimiter))
         tokens = self.lexer.scan(start, every_token(self.syntax, separators=True))
-        return until_block_ends(tokens) if has_body else until_next_verb(tokens, self.text)
+        return until_block_ends(tokens) if has_body else until_next_verb(tokens, self.lexer)
 
     def _scan(self, start: int, tokens: Iterator[Token]) -> tuple[int, int, Token | None]:
         jinja, met_verb = None, False
@@ -200,14 +202,14 @@ class _Splitter:
         )
 
     def _runs_on(self, quoted: Token) -> bool:
-        """Whether a string or name holds further statements only because its closing quote is missing."""
+        """Whether a string or name lacks its closing quote, and has swallowed the statements after it."""
         text, end = self.text, quoted.end
         if text[quoted.start] == "$" or not _HOLDS_STATEMENTS.search(text, quoted.start, end):
             return False
         if text[end : end + 1].isalnum() or (quoted.kind == "name" and "\n" in text[quoted.start : end]):
             return True
         rest_of_line = text[end : end + 1000].partition("\n")[0]
-        return self.wary and rest_of_line.count(text[end - 1]) % 2 == 1
+        return self.suspects_quotes and rest_of_line.count(text[end - 1]) % 2 == 1
 
     def _likely_end(self, unclosed: Token) -> int:
         self.recoveries -= 1

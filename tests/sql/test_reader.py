@@ -1,0 +1,125 @@
+"""What a script's statements are found to do, whatever their comments and strings say."""
+
+import gc
+import weakref
+from dataclasses import replace
+
+import pytest
+
+from dbt_lineagex.data.project import Script
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.lexer import Lexer
+from dbt_lineagex.sql.script import script_reader
+from dbt_lineagex.sql.script.actions import Create, Problem, Write
+from dbt_lineagex.sql.script.definitions import changes_no_data, definition_in
+from tests.support.scripts import trace
+
+
+def actions(sql, dialect="postgres"):
+    statements = script_reader.statements_of(Script("a.sql", sql), traits_of(dialect))
+    return [action for statement in statements for action in statement.actions]
+
+
+def meaning(action):
+    """An action without its positions and excerpts."""
+    if isinstance(action, Problem):
+        return action.diagnostic.code
+    if isinstance(action, Write):
+        return "write", action.target, action.statement and action.statement.tree
+    if isinstance(action, Create):
+        return replace(action, query=None, failure=None), action.query and action.query.tree
+    return action
+
+
+NOISE = "/* insert into x from stdin; execute function ( ' */"
+SCRIPTS = [
+    ("postgres", "select pg_catalog.set_config('search_path', 'a, b', false)", "SetSearchPath"),
+    ("postgres", "create function f(a int) returns setof int as $$select 1$$", "DeclareFunction"),
+    ("postgres", "create procedure p() as $$ begin end $$", "Problem"),
+    ("postgres", "create trigger g after insert on t execute function f()", ""),
+    ("postgres", "copy t from 'f'; select a from t", "Create"),
+    ("postgres", "create recursive view v (a, b) as select 1, 2", "Create"),
+    ("postgres", "create table t (a double precision)", "Create"),
+    ("postgres", "select a from t where", "Create"),
+    ("clickhouse", "alter table s.t on cluster c update a = b where c", "Write"),
+    ("tsql", "update top (5) percent t set a = b", "Write"),
+    ("tsql", "update o set a = from orders as o", "Problem"),
+    ("tsql", "drop table t with c (a) as (select 1) select a from c", "Drop Create"),
+    ("flink", "add jar 'a.jar'; create function f as 'a.B' using jar 'b.jar'", "AddJar DeclareFunction"),
+]
+
+
+@pytest.mark.parametrize(("dialect", "sql", "kinds"), SCRIPTS)
+@pytest.mark.parametrize("comment", [f" {NOISE} ", f" -- {NOISE}\n "])
+def test_a_comment_between_any_two_words_changes_nothing(dialect, sql, kinds, comment):
+    plain = actions(sql, dialect)
+    assert [type(action).__name__ for action in plain] == kinds.split()
+    for token in Lexer(sql, traits_of(dialect).syntax).scan(0):
+        if sql[token.start - 1] == " ":
+            commented = sql[: token.start - 1] + comment + sql[token.start :]
+            assert [*map(meaning, actions(commented, dialect))] == [*map(meaning, plain)], commented
+
+
+@pytest.mark.parametrize(
+    ("rest", "reported"),
+    [
+        ("as $$ insert into t values (1) $$", True),
+        ("as $$ select dblink_exec('delete from t') $$", True),
+        ("as $$ begin execute procedure_sql; end $$", True),
+        ("as $$ -- insert into t\n select 1 $$", False),
+        ("comment = 'insert into t' as $$ select 1 $$", False),
+    ],
+)
+def test_a_function_is_reported_only_if_its_body_may_write(rest, reported):
+    found = actions(f"create function f() returns int {rest}")
+    assert any(isinstance(action, Problem) for action in found) == reported
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("call p()", "`call p()` is not traced"),
+        ("call p('hunter2')", "`call p(` ... is not traced"),
+        ("do $$ hunter2 $$", "`do` ... is not traced"),
+        ("call\n p(1)", "`call` ... is not traced"),
+        ("frobnicate a b c d", "`frobnicate a b` ... is not traced"),
+        ("rename a 'hunter2'", "syntax error near a string: expected TO"),
+    ],
+)
+def test_a_message_quotes_an_exact_excerpt_and_no_string(sql, message):
+    assert [action.diagnostic.message for action in actions(sql)] == [message]
+
+
+def test_a_script_is_split_once_and_forgotten_with_its_project(monkeypatch):
+    split, texts = script_reader.split, []
+    monkeypatch.setattr(
+        script_reader, "split", lambda text, traits: texts.append(text) or split(text, traits)
+    )
+    sql = "create function f(a int) returns int as 'select 1'; create view v as select f(a) as once from t"
+    trace(sql)
+    assert texts == [sql]
+    script = Script("b.sql", sql)
+    action = weakref.ref(script_reader.statements_of(script, traits_of("postgres"))[1].actions[0])
+    del script
+    gc.collect()
+    assert action() is None
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "expected"),
+    [
+        ("postgres", 'create or replace /* view v */ function s."F"() as $$ $$', ("f", "", "")),
+        ("tsql", "alter table [dbo].[T] add check (a > 0)", ("", "t", "")),
+        ("postgres", "create table t (a, b) as (select 1, 2) with no data", ("", "t", " WITH NO DATA")),
+        ("clickhouse", "create table t comment ' as select' as select 1", ("", "t", "COMMENT ' as select'")),
+        ("postgres", "create", ("", "", "")),
+    ],
+)
+def test_a_review_is_told_what_a_statement_defines(dialect, sql, expected):
+    assert definition_in(sql, traits_of(dialect)) == expected
+
+
+def test_a_string_does_not_make_a_statement_harmless():
+    traits = traits_of("postgres")
+    assert changes_no_data("alter table t owner to x", traits)
+    assert not changes_no_data("alter table t alter a set default 'the owner to be'", traits)
