@@ -12,7 +12,7 @@ from dbt_lineagex.data.lineage import Clause, ClauseKind, Function, Node, Step, 
 from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.dialects.builtins import may_be_built_in
+from dbt_lineagex.sql.dialects.function_table import function_table
 
 _CALL = re.compile(r"""'[^']*'|--.*|/\*.*?\*/|([\w$."`]+)\s*\(""")
 
@@ -57,7 +57,7 @@ def list_functions(project: Project, nodes: Sequence[Node]) -> tuple[Function, .
     for node in nodes:
         for (name, path), column, clause in _calls(node, unseen):
             called = _meant(name, path, node, by_name.get(_last_part(name), []), project)
-            if not called and not may_be_built_in(name, traits):
+            if not called and not function_table(traits).may_be_built_in(name):
                 called = [Function(traits.stored(name, False), declared=False)]
             for function in called:
                 places = uses.setdefault(function, {}).setdefault((node.id, path), _Places())

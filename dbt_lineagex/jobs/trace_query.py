@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlglot import exp
 
 from dbt_lineagex.analyze.functions import Declarations
 from dbt_lineagex.analyze.project import analyze
@@ -22,9 +20,7 @@ from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.publish import publishable
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
-from dbt_lineagex.resolve.expressions.functions import is_aggregate
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import Create, Problem, Write
 from dbt_lineagex.sql.script.script_reader import statements_of
 from dbt_lineagex.sql.traits import Traits
@@ -71,11 +67,7 @@ def trace_columns(
         if any((one.path, one.line) == (query.path, line) for one in node.statements)
     )
     declared = Declarations(project.functions)
-    rows = list(
-        column_rows(
-            node, nodes, traits, lambda name: declared.aggregates(name) or _aggregates(name, traits.name)
-        )
-    )
+    rows = list(column_rows(node, nodes, traits, declared.aggregates))
     if referenced:
         rows += referenced_rows(node, nodes)
     return TracedQuery(rows, _warnings(node, nodes, lineage))
@@ -114,18 +106,6 @@ def _unread(ddl: Lineage) -> Iterator[Diagnostic]:
     """What may have left a table out, or some of its columns."""
     yield from ddl.diagnostics
     yield from (problem for node in ddl.nodes if not node.resolved for problem in node.diagnostics)
-
-
-@cache
-def _aggregates(name: str, dialect: str) -> bool:
-    """Whether the dialect has a built-in aggregate of this name."""
-    for arguments in ("a", "a, b"):
-        try:
-            call = parse(f"SELECT {name}({arguments})", traits_of(dialect)).tree.find(exp.Func)
-        except Unparsable:
-            continue
-        return call is not None and is_aggregate(call, name)
-    return False
 
 
 def _warnings(node: Node, nodes: dict[str, Node], lineage: Lineage) -> list[str]:

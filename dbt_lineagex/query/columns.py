@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
+from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -38,9 +39,13 @@ _Paths = dict[tuple[str, str], _Path]
 
 
 def column_rows(
-    node: Node, nodes: Mapping[str, Node], traits: Traits, aggregates: Callable[[str], bool]
+    node: Node, nodes: Mapping[str, Node], traits: Traits, is_users_aggregate: Callable[[str], bool]
 ) -> Iterator[Row]:
-    """`aggregates` tells an aggregate function by its name."""
+    """`is_users_aggregate` tells by its name a function that the user has declared as an aggregate."""
+
+    def aggregates(name: str) -> bool:
+        return function_table(traits).get(name).role == "aggregate" or is_users_aggregate(name)
+
     by_step: list[_Paths] = []
     for step in node.steps:
         by_step.append(_paths(step, by_step, traits, aggregates))
@@ -99,7 +104,7 @@ def _paths(step: Step, earlier: list[_Paths], traits: Traits, aggregates: Callab
 def _around(one: Input, step: Step, traits: Traits) -> tuple[str, ...]:
     """The functions around an input, without table functions: the step may itself be one, or an EMITS."""
     names = one.functions[1:] if step.role == "table_function" else one.functions
-    return tuple(name for name in names if name != "unnest" and name not in traits.table_functions)
+    return tuple(name for name in names if function_table(traits).get(name).role != "table")
 
 
 def _spelled(name: str, step: Step, traits: Traits) -> str:

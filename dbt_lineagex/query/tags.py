@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
@@ -14,6 +13,8 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import About, Column, EdgeKind, Input, Node
 from dbt_lineagex.query.gaps import downstream_gaps
 from dbt_lineagex.query.index import Index
+from dbt_lineagex.sql.dialects import stored_traits
+from dbt_lineagex.sql.dialects.function_table import FunctionTable, function_table
 
 _MOST_LISTED = 10
 
@@ -39,16 +40,6 @@ _BY_KIND = {
     "conditional": _Cover.DECIDING,
     "window": _Cover.DECIDING,
 }
-# Built-ins only: a user's function may be called `hash_email` and do anything.
-_HASHES = re.compile(
-    r"(md[245]|sha\d*|sha3_\d+|sha512_256)(_(hex|binary|number(_\w+64)?))?|(hash|hashtype)_(md5|sha\d+|tiger)"
-    r"|hash|hash_agg|hashbytes|hashtext(extended)?|(standard|ora|fnv)_hash|farm_?fingerprint(64)?|digest|crypt"
-    r"|hmac(_(md5|sha\d+))?|(xx|city|sip|farm|metro)_?hash\d+|murmur(hash)?\d\w*|halfmd5|blake3|keccak256"
-)
-_SUMMARIES = re.compile(
-    r"count(_?if|_big)?|sum(_?if)?|avg|mean|(stddev|stdev|var|covar|regr|uniq)\w*|corr"
-    r"|approx_(count_)?distinct|bool_?(and|or)|logical_(and|or)|every"
-)
 _OFF = ("", "false", "no", "none", "0")
 
 
@@ -144,6 +135,7 @@ class _Hops:
 
     def __init__(self, index: Index) -> None:
         self._index = index
+        self._functions = function_table(stored_traits(index.lineage.dialect))
         self._after: dict[Key, list[tuple[Key, _Cover]]] = {}
         self._users: dict[str, dict[Key | int, list[tuple[int, _Cover]]]] = {}
 
@@ -158,7 +150,7 @@ class _Hops:
 
     def _step_covers(self, node: str, source: Key) -> dict[int, _Cover]:
         if node not in self._users:
-            self._users[node] = _users(self._index.nodes[node])
+            self._users[node] = _users(self._index.nodes[node], self._functions)
         users = self._users[node]
         covers: dict[int, _Cover] = {}
         queue = deque(users.get(source, ()))
@@ -170,22 +162,24 @@ class _Hops:
         return covers
 
 
-def _users(node: Node) -> dict[Key | int, list[tuple[int, _Cover]]]:
+def _users(node: Node, functions: FunctionTable) -> dict[Key | int, list[tuple[int, _Cover]]]:
     """For each upstream column and each step, the steps that read it and the cover that they give."""
     users: dict[Key | int, list[tuple[int, _Cover]]] = defaultdict(list)
     for position, step in enumerate(node.steps):
         for read in step.inputs:
-            users[read.step if read.step >= 0 else (read.node, read.column)].append((position, _cover(read)))
+            users[read.step if read.step >= 0 else (read.node, read.column)].append(
+                (position, _cover(read, functions))
+            )
     return users
 
 
-def _cover(read: Input) -> _Cover:
+def _cover(read: Input, functions: FunctionTable) -> _Cover:
+    """Only built-ins count: a user's function may be called `hash_email` and do anything."""
     cover = _BY_KIND[read.kind]
-    for function in read.functions:
-        name = function.rpartition(".")[2]
-        if _HASHES.fullmatch(name):
+    for function in map(functions.get, read.functions):
+        if function.hashes:
             cover = max(cover, _Cover.HASHED)
-        elif read.kind == "aggregation" and _SUMMARIES.fullmatch(name):
+        elif read.kind == "aggregation" and function.summarises:
             cover = max(cover, _Cover.SUMMARISED)
     return cover
 

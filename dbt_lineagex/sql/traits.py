@@ -20,10 +20,6 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def output_columns(**functions: str) -> dict[str, tuple[str, ...]]:
-    return {name: tuple(columns.split()) for name, columns in functions.items()}
-
-
 NILADIC = words(
     "current_catalog current_date current_role current_schema current_time current_timestamp current_user"
     " localtime localtimestamp session_user system_user user"
@@ -43,7 +39,7 @@ class Traits:
     relative_of: str = ""
     """The dialect whose folder and grammar it shares."""
     function_tables: tuple[str, ...] = ()
-    """The folders whose tables list its functions."""
+    """The folders whose `functions.txt` list its functions: its own, then those that it inherits."""
     syntax: Syntax = STANDARD_SYNTAX
 
     # Names
@@ -122,15 +118,8 @@ class Traits:
     """`->` is a JSON operator, even where it looks like a lambda."""
     method_calls: bool = False
     """`a.f()` is `f(a)`."""
-    word_arguments: Mapping[str, int] = field(default_factory=dict)
-    """The position of a bare word such as a date part, in calls where sqlglot takes it for a column."""
     infers_aggregates: bool = False
     """In a grouped query, an unknown function of a column that is no key must be an aggregate."""
-    table_functions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The output columns of built-in table functions. None listed means one, named after the alias,
-    and `-` means none."""
-    file_readers: tuple[str, ...] = ()
-    """Prefixes of the table functions that read a file, which is then a relation of its own."""
 
     # FROM and joins
 

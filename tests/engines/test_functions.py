@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.dialects.builtins import may_be_built_in
+from dbt_lineagex.sql.dialects.function_table import function_table
 from tests.engines.commands import answer, run
 from tests.support.build import lineage_of
 from tests.support.scripts import trace, trace_files
@@ -89,7 +89,7 @@ def test_postgresql_s_documented_functions_are_all_known(postgres):
             " where prokind in ('a', 'w') or proname ~ '^(regexp|to|make|json)_' and prorettype <> 2281"
         ).fetchall()
     assert len(rows) > 100
-    assert [name for (name,) in rows if not may_be_built_in(name, traits_of("postgres"))] == []
+    assert [name for (name,) in rows if not function_table(traits_of("postgres")).may_be_built_in(name)] == []
 
 
 def test_a_declared_function_is_found_even_if_another_engine_has_its_name():

@@ -22,6 +22,8 @@ def ways(lineage, tag="pii"):
         ("to_jsonb(x)", "derived", True),
         ("lag(a) over (order by b)", "derived", True),
         ("hash_email(a)", "derived", True),
+        ("hash(a)", "derived", True),
+        ("digest(a, 'sha1')", "hashed", False),
         ("md5(a)", "hashed", False),
         ("encode(sha256(lower(a)::bytea), 'hex')", "hashed", False),
         ("md5(coalesce(a, '') || b)", "hashed", False),

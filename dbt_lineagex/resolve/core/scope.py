@@ -17,6 +17,7 @@ from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, table_rel
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term
 from dbt_lineagex.resolve.core.values import Value
+from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.traits import Precedence
 
@@ -37,6 +38,7 @@ class Walk:
         self.sql = parsed.sql
         self.outline = parsed.outline
         self.traits = parsed.traits
+        self.functions = function_table(parsed.traits)
         self.script_variables = parsed.variables
         self.catalog = catalog
         self.quoter = Quoter(parsed)

@@ -21,6 +21,7 @@ from dbt_lineagex.resolve.core.values import (
 )
 from dbt_lineagex.resolve.expressions import functions
 from dbt_lineagex.resolve.expressions.labels import keys_label
+from dbt_lineagex.sql.dialects.function_table import FunctionTraits
 from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
 
 if TYPE_CHECKING:
@@ -28,18 +29,16 @@ if TYPE_CHECKING:
 
 
 _DEEPEST_PATH = 32
-_PATH_CALLS = frozenset(
-    ("jsonb_extract_path", "jsonb_extract_path_text", "json_value", "struct_extract", "tupleelement", "get")
-)
 _WINDOW_PARTS = ("partition_by", "order", "spec")
 
 
 def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: str = "") -> Term:
     scope, walk = reader.scope, reader.scope.walk
     name = reader.note_call(node, schema)
-    anonymous = isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc))
+    function = functions.call_traits(node, name, walk, schema)
+    anonymous = isinstance(node, functions.ANONYMOUS)
     place = ""
-    if functions.is_aggregate(node, name, schema) or (
+    if functions.is_aggregate(node, function) or (
         anonymous and functions.is_user_aggregate(node, name, walk)
     ):
         kind, place = through(kind, Kind.aggregation), scope.sources.rows.fingerprint
@@ -49,14 +48,14 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
             reader.aggregates = True
             if scope.precedence == "alias" and not walk.traits.alias_in_aggregates:
                 reader.scope = scope.seeing(scope.aliases, "column")
-    elif functions.is_volatile(node, name):
+    elif function.volatile:
         walk.volatile_calls += 1
         place = f"{scope.sources.rows.fingerprint} call {walk.volatile_calls}"
-    if expands := functions.returns_rows(node, name, walk):
+    if expands := functions.returns_rows(node, function):
         place = place or scope.sources.rows.fingerprint
     if name and len(path) < _DEEPEST_PATH:
         path = (*path, name)
-    label, terms = _arguments(reader, node, name, computed(kind), path)
+    label, terms = _arguments(reader, node, function, computed(kind), path)
     reader.scope = scope
     if anonymous or schema:
         label += f" {(f'{schema}.{name}' if schema else name)!r}"
@@ -64,10 +63,12 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
     if node.args.get("format") and (start := meta_get(node, "start")) is not None:
         # The parser rewrites a time's format, and makes one of several that print differently.
         label += f" {reader.scope.walk.outline.string_arguments(start)}"
-    term = apply(label, terms, strict=type(node) in functions.STRICT, place=place)
+    term = apply(
+        label, terms, strict=function.strict or type(node) in functions.STRICT_OPERATORS, place=place
+    )
     if expands:
         reader.expands.append(term)
-    type_ = result_type(node, terms)
+    type_ = first_type(terms) if function.keeps_structure else _result_type(node, terms)
     return term.typed(type_) if type_ else term
 
 
@@ -81,7 +82,7 @@ def _as_written(node: exp.Expr, name: str) -> str:
             for part in node.expressions
         )
         return f" {[*keys]}"
-    if isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc)):
+    if isinstance(node, functions.ANONYMOUS):
         return f" {node.name!r}" if type(node.this) is exp.Identifier and node.name != name else ""
     return f" {name!r}" if is_named and name not in _synonyms(cast(type, type(node))) else ""
 
@@ -91,22 +92,25 @@ def _synonyms(kind: type) -> frozenset[str]:
     return frozenset(name.lower() for name in kind.sql_names()) if issubclass(kind, exp.Func) else frozenset()
 
 
-def _arguments(reader: Reader, node: exp.Expr, name: str, kind: Kind, path: Path) -> tuple[str, list[Term]]:
+def _arguments(
+    reader: Reader, node: exp.Expr, function: FunctionTraits, kind: Kind, path: Path
+) -> tuple[str, list[Term]]:
     """Most arguments carry the value. A few are only words, conditions or the keys of a path."""
     walk, first_use = reader.scope.walk, len(reader.uses)
-    if name in walk.traits.word_arguments:
-        functions.note_word(node, walk.traits.word_arguments[name], walk)
+    if function.date_part:
+        functions.note_date_part(node, function.date_part, walk)
     if type(node) is exp.NextValueFor:
         return f"next value {printed(node.this).lower()!r}", []
-    anonymous = isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc))
-    if anonymous and (conditions := functions.conditions_of(node, name)):
+    anonymous = isinstance(node, functions.ANONYMOUS)
+    if anonymous and function.conditions:
+        conditions = function.condition_positions(len(node.expressions))
         kinds = (through(kind, Kind.conditional) if i in conditions else kind for i in count())
         return node.key, [
             reader.read(part, own, path) for part, own in zip(node.expressions, kinds, strict=False)
         ]
     result = reader.operands(node, kind, path, "this" if anonymous else "")
     if (
-        name in _PATH_CALLS
+        function.reads_path
         and (arguments := functions.arguments_of(node))
         and type(arguments[0]) is exp.Column
     ):
@@ -122,7 +126,11 @@ def _is_windowed(node: exp.Expr) -> bool:
     return type(window) is exp.Window and node.arg_key == "this" and window.args.get("over") != "KEEP"
 
 
-def result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
+def first_type(terms: Sequence[Term]) -> Type | None:
+    return next((term.type for term in terms if term.type), None)
+
+
+def _result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
     node_type = type(node)
     if node_type in (exp.Cast, exp.TryCast):
         type_ = type_from_tree(node.args.get("to"))
@@ -131,9 +139,9 @@ def result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
         return type_from_schema(schema[0].name) if schema[0].is_string else None
     if node_type is exp.Struct and len(terms) == len(node.expressions):
         return Type(tuple((part.name, term.type) for part, term in zip(node.expressions, terms, strict=True)))
-    inner = next((term.type for term in terms if term.type), None)
-    if inner is None or node_type in functions.KEEPS_TYPE:
-        return inner
+    inner = first_type(terms)
+    if inner is None:
+        return None
     if node_type in (exp.Array, exp.ArrayAgg, exp.List):
         return Type(element=inner)
     if isinstance(node, (exp.Explode, exp.Inline)) or (
@@ -157,7 +165,7 @@ def read_choice(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
             is_condition = part.arg_key == "this"
         terms.append(reader.read(part, steers if is_condition else carries, path))
     label = f"{node.key} {' '.join(dict.fromkeys(part.arg_key or '' for part in parts))}"
-    return apply(label, terms).typed(next((term.type for term in reversed(terms) if term.type), None))
+    return apply(label, terms).typed(first_type(terms[::-1]))
 
 
 def read_modified(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:

@@ -29,11 +29,11 @@ from dbt_lineagex.resolve.core.values import (
 )
 from dbt_lineagex.resolve.expressions import functions
 from dbt_lineagex.resolve.expressions.calls import (
+    first_type,
     read_call,
     read_choice,
     read_modified,
     read_window,
-    result_type,
 )
 from dbt_lineagex.resolve.expressions.references import (
     ACCESSES,
@@ -49,6 +49,11 @@ from dbt_lineagex.resolve.expressions.references import (
 from dbt_lineagex.resolve.expressions.subqueries import read_exists, read_in, read_subquery
 from dbt_lineagex.resolve.select.stars import columns_matching, star_relation
 from dbt_lineagex.sql.parser.versions import DynamicIdentifier, meta_get
+
+_MODIFIERS = frozenset(
+    (exp.IgnoreNulls, exp.RespectNulls, exp.Distinct, exp.Limit, exp.PropertyEQ, exp.Kwarg)
+)
+"""What may stand around an argument or a call, and leaves its type as it is."""
 
 
 class Reader:
@@ -100,7 +105,7 @@ class Reader:
         """Note the mention of a function, and give its bare name. An operator has none."""
         walk = self.scope.walk
         if name := functions.spelling(node, walk):
-            unknown = bool(schema) or isinstance(node, (exp.Anonymous, exp.AnonymousAggFunc))
+            unknown = bool(schema) or isinstance(node, functions.ANONYMOUS)
             qualified = f"{schema}.{name}" if schema else name
             mention = Mention("function", qualified, (node,), None, None, unknown)
             self.calls.append(mention)
@@ -123,7 +128,7 @@ class Reader:
 
     def use_star(self, node: exp.Expr, kind: Kind, path: Path) -> Term:
         """A star as an argument is a whole row, except in `count(*)` and a pattern's `count(a.*)`."""
-        if type(node) is exp.Star and path and path[-1].startswith("count"):
+        if type(node) is exp.Star and path and self.scope.walk.functions.get(path[-1]).counts_rows:
             return Term("*")
         if self.scope.any_qualifier:
             return Term(f"rows {printed(node)}")
@@ -189,8 +194,8 @@ def _columns(reader: Reader, node: exp.Columns, kind: Kind, path: Path) -> Term:
 
 def _operator(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
     label, terms = reader.operands(node, computed(kind), path)
-    term = apply(label, terms, strict=type(node) in functions.STRICT)
-    return term.typed(result_type(node, terms)) if type(node) in functions.KEEPS_TYPE else term
+    term = apply(label, terms, strict=type(node) in functions.STRICT_OPERATORS)
+    return term.typed(first_type(terms)) if type(node) in _MODIFIERS else term
 
 
 def _binary(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
@@ -208,8 +213,8 @@ def _binary(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
         term = apply(
             label,
             [term, *terms],
-            strict=link_type in functions.STRICT,
-            unordered=link_type in functions.SYMMETRIC,
+            strict=link_type in functions.STRICT_OPERATORS,
+            unordered=link_type in functions.SYMMETRIC_OPERATORS,
         )
     return term
 

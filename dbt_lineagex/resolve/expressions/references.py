@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -35,8 +34,6 @@ ACCESSES = (
     exp.JSONBExtract,
     exp.JSONBExtractScalar,
 )
-_XML_METHODS = ("value", "query", "exist", "nodes")
-_TAKES_LAMBDA = re.compile(r"(list_|array_)?(transform|apply|filter|reduce)|columns")
 
 
 def read_column(reader: Reader, node: exp.Column, kind: Kind, path: Path, label: str = "") -> Term:
@@ -172,7 +169,8 @@ def _dotted_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term
         parts, reader.scope, guess=_is_method(parts, call, reader)
     ):
         inner = (*path, call.name.lower())
-        kind = through(kind, Kind.aggregation) if functions.names_aggregate(inner[-1]) else kind
+        if reader.scope.walk.functions.get(inner[-1]).role == "aggregate":
+            kind = through(kind, Kind.aggregation)
         return apply(
             "method", [_reference(reader, parts, computed(kind), inner), read_call(reader, call, kind, path)]
         )
@@ -183,7 +181,7 @@ def _is_method(owner: Sequence[exp.Expr], call: exp.Expr, reader: Reader) -> boo
     """The owner is likelier a column than a schema where a built-in lacks its first argument."""
     name = call.name.lower()
     in_schema = owner[0].name.lower() in (reader.scope.walk.traits.default_schema.lower(), "pg_catalog")
-    return name in _XML_METHODS or not (
+    return reader.scope.walk.functions.get(name).method or not (
         in_schema or call.expressions or name.upper() not in exp.FUNCTION_BY_NAME
     )
 
@@ -192,7 +190,9 @@ def read_lambda(reader: Reader, node: exp.Lambda, kind: Kind, path: Path) -> Ter
     """sqlglot takes JSON's `f(a -> 'b')` for a lambda too."""
     walk, parameters = reader.scope.walk, node.expressions
     may_be_json = walk.traits.json_arrow and len(parameters) == 1 and not node.args.get("colon")
-    if may_be_json and not (node.parent and _TAKES_LAMBDA.fullmatch(functions.spelling(node.parent, walk))):
+    if may_be_json and not (
+        node.parent and walk.functions.get(functions.spelling(node.parent, walk)).takes_lambda
+    ):
         label, terms = reader.operands(node, kind, path)
         return apply(label, [*terms, _reference(reader, parameters, kind, path, _lambda_label(node.this))])
     with reader.hiding(parameters):

@@ -172,11 +172,9 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
         return over_model_input(
             call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope)
         )
-    if takes_table(call):
+    if takes_table(call, scope):
         return over_table(call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope))
-    if spelling(call, scope.walk).startswith(scope.walk.traits.file_readers) and (
-        file := call.find(exp.Literal)
-    ):
+    if scope.walk.functions.get(spelling(call, scope.walk)).reads_file and (file := call.find(exp.Literal)):
         return aliased(scope.walk.relation(scope.walk.catalog.table((file.name,))), holder, scope)
     return table_function(call, holder, scope.having(left))
 
@@ -212,7 +210,7 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
         schema = node.args.get("db")
         return (
             _function(node.this, node, left, scope)
-            if not schema or takes_table(node.this) or has_model_input(node.this)
+            if not schema or takes_table(node.this, scope) or has_model_input(node.this)
             else table_function(node.this, node, scope.having(left))
         )
     if not is_name:

@@ -31,17 +31,10 @@ _OVER_TABLES = (
     ),
     *(exp.GapFill, exp.VectorSearch, exp.FeaturesAtTime),
 )
-_WINDOWS = ("tumble", "hop", "cumulate", "session")
-_ADDED_COLUMNS = {
-    **dict.fromkeys(_WINDOWS, ("window_start", "window_end", "window_time")),
-    "vector_search": ("score",),
-    "ml_predict": (),
-}
-"""These pass their table's columns on, and add some. A model's are known only by their readers."""
 
 
-def takes_table(call: exp.Expr) -> bool:
-    return type(call) is exp.Anonymous and any(_table_in(one, call) for one in _arguments(call))
+def takes_table(call: exp.Expr, scope: Scope) -> bool:
+    return type(call) is exp.Anonymous and any(_table_in(one, call, scope) for one in _arguments(call))
 
 
 def over_table(
@@ -50,8 +43,9 @@ def over_table(
     """`holder` is the FROM item, which has the alias. `read` is the rule for a table or subquery."""
     walk, name = scope.walk, call.name.lower()
     arguments = _Arguments(call, scope, read)
-    if name in _ADDED_COLUMNS:
-        kept, added, uses = arguments.tables[0].flattened(), _ADDED_COLUMNS[name], arguments.uses
+    function = walk.functions.get(name)
+    if function.passes_table:
+        kept, added, uses = arguments.tables[0].flattened(), function.columns or (), arguments.uses
     else:
         # Nothing tells which of its tables' columns a user's function reads.
         arguments.use_whole_rows()
@@ -62,7 +56,7 @@ def over_table(
 
     step = Formula(name, scope.block, Place(call), uses, "table_function", arguments.reader.calls)
     # A fixed window depends on its own row alone, but a session on the rows around it too.
-    place = "" if name in _WINDOWS and name != "session" else rows.fingerprint
+    place = "" if function.per_row else rows.fingerprint
     value = derive(apply(name, arguments.terms, place=place), uses, step)
     fields = [walk.field(one, value.meaning(apply(one, [value.term], strict=True))) for one in added]
     rest = [*kept.rest, *(() if added else [Rest(value.term, value=value)])]
@@ -102,12 +96,13 @@ def _arguments(call: exp.Expr) -> list[exp.Expr]:
     return [one.expression if isinstance(one, exp.Kwarg) else one for one in call.expressions]
 
 
-def _table_in(argument: exp.Expr, call: exp.Expr) -> exp.Expr | None:
+def _table_in(argument: exp.Expr, call: exp.Expr, scope: Scope) -> exp.Expr | None:
     """A table with PARTITION BY is parsed as a window over it. A bare subquery may be just a value."""
     if isinstance(argument, exp.Window):
         return argument.this if isinstance(argument.this, (exp.Table, exp.Subquery)) else None
     is_rows = isinstance(argument, exp.Subquery) and (
-        meta_get(argument, "is_table") or (call.name.lower() in _ADDED_COLUMNS and _has_descriptor(call))
+        meta_get(argument, "is_table")
+        or (scope.walk.functions.get(call.name.lower()).passes_table and _has_descriptor(call))
     )
     return argument if is_rows or isinstance(argument, exp.Table) else None
 
@@ -131,7 +126,7 @@ class _Arguments:
         self.terms: list[Term] = []
         values = []
         for argument in _arguments(call):
-            if table := _table_in(argument, call):
+            if table := _table_in(argument, call, scope):
                 self.tables.append(read(table))
                 self._read_keys(argument, self.tables[-1])
             else:

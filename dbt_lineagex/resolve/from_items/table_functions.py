@@ -102,7 +102,7 @@ def generator_columns(node: exp.Expr, type_: Type | None, scope: Scope) -> Seque
     """The columns that `select explode(m)` and its like give without an alias."""
     if not isinstance(node, _GENERATORS) or not scope.walk.traits.generators:
         return ()
-    name = _name(node, scope).removesuffix("_outer")
+    name = _name(node, scope)
     if isinstance(node, exp.QueryTransform):
         schema = node.args.get("schema")
         return [column.name for column in schema.expressions] if schema else ("key", "value")
@@ -110,9 +110,9 @@ def generator_columns(node: exp.Expr, type_: Type | None, scope: Scope) -> Seque
         return [f"col{i}" for i in range(ceil(len(stacked[1:]) / rows))]
     if name == "json_tuple":
         return [f"c{i}" for i in range(len(node.expressions) - 1)]
-    if name == "inline":
+    if name in ("inline", "inline_outer"):
         return [field for field, _ in type_.fields] if type_ else ()
-    names = scope.walk.traits.table_functions.get(name, ())
+    names = scope.walk.functions.get(name).columns or ()
     return (*names[:-1], "key", "value") if names and type_ and type_.keyed else names
 
 
@@ -172,9 +172,9 @@ def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Re
     walk = scope.walk
     rows = _rows(value, call, scope)
     names = _output_names(call, holder, value, scope)
-    if names == ("-",):
+    if names == ():
         return Relation((), rows)
-    if not names or len(column_list(holder)) > len(names) + bool(holder.args.get("ordinality")):
+    if names is None or len(column_list(holder)) > len(names) + bool(holder.args.get("ordinality")):
         return Relation(
             (), rows, [Rest(value.term, value=value)], row=value if walk.traits.whole_row else None
         )
@@ -192,16 +192,22 @@ def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Re
     return Relation(fields, rows, row=fields[0].value if is_row else None)
 
 
-def _output_names(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Sequence[str | exp.Expr]:
-    name, built_in = _name(call, scope), scope.walk.traits.table_functions
+def _output_names(
+    call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope
+) -> Sequence[str | exp.Expr] | None:
+    """None if they are not known."""
+    name = _name(call, scope)
     if names := _declared_columns(call) or generator_columns(call, value.term.type, scope):
         return names
     if name == "string_split" and len(call.expressions) > 2:
         return ("value", "ordinal")
-    if name in built_in:
-        return built_in[name] or (alias_of(holder, scope) or name,)
+    function = scope.walk.functions.get(name)
+    if function.one_column:
+        return (alias_node(holder) or name,)
+    if function.columns is not None and not function.passes_table:
+        return function.columns
     qualified = value.step.calls[0].name if value.step and value.step.calls else name
-    return scope.walk.catalog.function_columns(qualified) or ()
+    return scope.walk.catalog.function_columns(qualified) or None
 
 
 def _declared_columns(call: exp.Expr) -> list[exp.Expr]:

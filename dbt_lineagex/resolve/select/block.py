@@ -23,7 +23,6 @@ _UNDERSTOOD = clauses.ENDINGS | {
     *("match", "laterals", "joins", "connect", "pivots", "prewhere", "where", "group", "having", "qualify"),
     *("windows", "sample", "for_"),
 }
-_TIME_WINDOWS = ("window", "session_window")
 
 
 def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Relation:
@@ -107,9 +106,8 @@ def _ungrouped(items: SelectList, group: exp.Group | None, scope: Scope) -> Alia
 
 def _with_time_windows(group: exp.Group, scope: Scope) -> Scope:
     """Spark's `GROUP BY window(at, '1 hour')` adds a column `window`."""
-    calls = [
-        key for key in group.expressions if type(key) is exp.Anonymous and key.name.lower() in _TIME_WINDOWS
-    ]
+    anonymous = (key for key in group.expressions if type(key) is exp.Anonymous)
+    calls = [call for call in anonymous if scope.walk.functions.get(call.name.lower()).time_window]
     if not calls:
         return scope
     names = [call.name.lower() for call in calls]

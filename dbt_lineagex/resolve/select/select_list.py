@@ -16,7 +16,6 @@ from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import Formula, Kind, Role, Use, Value, derive
 from dbt_lineagex.resolve.expressions import Reader, item_field, item_value
-from dbt_lineagex.resolve.expressions.functions import names_aggregate
 from dbt_lineagex.resolve.from_items.aliases import alias_node, renamed
 from dbt_lineagex.resolve.from_items.table_functions import generator_columns, output_terms
 from dbt_lineagex.resolve.select.output_names import assigned_alias, default_name
@@ -248,7 +247,8 @@ class SelectList:
             return star_relation(item, scope, item_value)
         # ClickHouse's `* APPLY(f)`.
         inner, function = self._star(item.this, scope), item.expression.name or printed(item.expression)
-        kind = Kind.aggregation if names_aggregate(function.lower()) else Kind.transformation
+        aggregates = scope.walk.functions.get(function.lower()).role == "aggregate"
+        kind = Kind.aggregation if aggregates else Kind.transformation
         fields = []
         for field in inner.fields:
             name, uses = f"{function}({field.name})", [Use(field.value, kind, (function.lower(),))]

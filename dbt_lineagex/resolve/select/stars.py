@@ -60,7 +60,7 @@ def star_relation(node: exp.Expr, scope: Scope, compute: Compute) -> Relation:
 def _outputs(call: exp.Expr, scope: Scope, compute: Compute) -> Relation | None:
     """`(jsonb_each(a)).*` gives the columns that the function has in FROM."""
     name = spelling(call, scope.walk)
-    names = scope.walk.traits.table_functions.get(name) or scope.walk.catalog.function_columns(name)
+    names = scope.walk.functions.get(name).columns or scope.walk.catalog.function_columns(name)
     if not names:
         return None
     value = compute(call, name, scope)

@@ -19,7 +19,6 @@ BIGQUERY = Traits(
     alias_in_having="alias",
     alias_in_qualify="alias",
     alias_in_order="alias",
-    word_arguments={"normalize_and_casefold": 1},
     path_unnest=True,
     unnest_structs=True,
     unpivot_value_first=True,

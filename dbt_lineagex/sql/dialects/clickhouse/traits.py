@@ -1,8 +1,9 @@
 from dbt_lineagex.sql.syntax import Syntax, escaped
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 CLICKHOUSE = Traits(
     "clickhouse",
+    function_tables=("clickhouse",),
     syntax=Syntax(
         strings=(escaped("'"),),
         dollar_quotes=True,
@@ -32,9 +33,6 @@ CLICKHOUSE = Traits(
     alias_in_aggregates=True,
     forward_aliases=True,
     aliases_anywhere=True,
-    word_arguments={"age": 0},
-    table_functions=output_columns(numbers="number", generate_series="generate_series"),
-    file_readers=("file", "s3", "url"),
     using_in_place=True,
     semi_join_columns=True,
     except_patterns=True,

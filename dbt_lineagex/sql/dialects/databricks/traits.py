@@ -1,5 +1,5 @@
 from dbt_lineagex.sql.syntax import BACKTICKS, ESCAPED_QUOTES, Syntax, prefixed
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 DATABRICKS = Traits(
     "databricks",
@@ -22,10 +22,6 @@ DATABRICKS = Traits(
     alias_in_having="alias",
     alias_in_order="alias",
     grouped_first=True,
-    word_arguments={"timediff": 0, "timeadd": 0},
-    table_functions=output_columns(
-        range="id", explode="col", posexplode="pos col", variant_explode="pos key value"
-    ),
     generators=True,
     unnamed="printed_bare",
     values_pattern="col{1}",

@@ -1,5 +1,5 @@
 from dbt_lineagex.sql.syntax import SINGLE_QUOTES, Syntax, escaped, prefixed
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 DUCKDB = Traits(
     "duckdb",
@@ -23,13 +23,6 @@ DUCKDB = Traits(
     grouped_first=True,
     json_arrow=True,
     method_calls=True,
-    table_functions=output_columns(
-        range="range",
-        generate_series="generate_series",
-        json_each="key value type atom id parent fullkey path",
-        json_tree="key value type atom id parent fullkey path",
-    ),
-    file_readers=("read_", "parquet_scan", "delta_scan", "iceberg_scan", "st_read"),
     loose_comma=True,
     implicit_lateral=True,
     using_in_place=True,

@@ -19,14 +19,14 @@ class _ExasolParser(ValueParser):
         "MERGE": lambda self: self._parse_merge(),
         "UPDATE": lambda self: self._preferring(self._parse_update()),
     }
-    FUNCTIONS = functions(known="NVL NVL2", aggregates="ANY APPROXIMATE_COUNT_DISTINCT MEDIAN MUL SOME")
+    FUNCTIONS = functions(known="NVL NVL2")
     FUNCTION_PARSERS = special_syntax(
         "CAST DECODE EXTRACT POSITION SUBSTRING TRIM",
         CONVERT=lambda self: self._convert(),
-        GROUP_CONCAT=ValueParser.aggregate_with_options,
+        GROUP_CONCAT=ValueParser.call_with_options,
         JSON_EXTRACT=ValueParser.call_with_options,
         JSON_VALUE=ValueParser.call_with_options,
-        LISTAGG=ValueParser.aggregate_with_options,
+        LISTAGG=ValueParser.call_with_options,
     )
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
         "CASE": Parser.NO_PAREN_FUNCTION_PARSERS["CASE"],

@@ -29,9 +29,7 @@ class _FlinkParser(FlinkTableParser):
     SUPPORTS_TABLE_QUERY = True
     VERSION_PHRASES: ClassVar = {("FOR", "SYSTEM_TIME"): "SYSTEM_TIME"}
     FUNC_TOKENS = Parser.FUNC_TOKENS | {TokenType.NEXT}
-    FUNCTIONS = functions(
-        aggregates="ANY_VALUE APPROX_COUNT_DISTINCT ARRAY_AGG COLLECT LISTAGG MODE PERCENTILE SINGLE_VALUE"
-    )
+    FUNCTIONS = functions()
     FUNCTION_PARSERS = special_syntax(
         "CAST CEIL EXTRACT FLOOR OVERLAY SUBSTRING TRIM TRY_CAST",
         CEILING=Parser.FUNCTION_PARSERS["CEIL"],
@@ -39,10 +37,17 @@ class _FlinkParser(FlinkTableParser):
         TIMESTAMPADD=lambda self: self._call_with_unit(),
         TIMESTAMPDIFF=lambda self: self._call_with_unit(),
         **dict.fromkeys(
-            ("JSON_ARRAY", "JSON_EXISTS", "JSON_OBJECT", "JSON_QUERY", "JSON_VALUE"),
+            (
+                "JSON_ARRAY",
+                "JSON_ARRAYAGG",
+                "JSON_EXISTS",
+                "JSON_OBJECT",
+                "JSON_OBJECTAGG",
+                "JSON_QUERY",
+                "JSON_VALUE",
+            ),
             ValueParser.call_with_options,
         ),
-        **dict.fromkeys(("JSON_ARRAYAGG", "JSON_OBJECTAGG"), ValueParser.aggregate_with_options),
     )
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
         name: Parser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE", "IF")

@@ -23,7 +23,6 @@ MYSQL = Traits(
     alias_in_subqueries=True,
     grouped_first=True,
     json_arrow=True,
-    word_arguments={"get_format": 0},
     loose_comma=True,
     using_follows_table=True,
     values_pattern="column_{0}",
@@ -33,7 +32,7 @@ MYSQL = Traits(
 
 DIALECTS = [
     MYSQL,
-    MYSQL.relative("starrocks", function_tables=()),
-    MYSQL.relative("doris", function_tables=()),
-    MYSQL.relative("singlestore", function_tables=()),
+    MYSQL.relative("starrocks"),
+    MYSQL.relative("doris"),
+    MYSQL.relative("singlestore"),
 ]

@@ -1,5 +1,5 @@
 from dbt_lineagex.sql.syntax import SINGLE_QUOTES, Syntax, escaped, prefixed
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 POSTGRES = Traits(
     "postgres",
@@ -23,27 +23,6 @@ POSTGRES = Traits(
     alias_in_group_expressions=False,
     output_settles_group_key=False,
     json_arrow=True,
-    table_functions=output_columns(
-        generate_series="",
-        generate_subscripts="",
-        regexp_matches="",
-        regexp_split_to_table="",
-        string_to_table="",
-        json_object_keys="",
-        jsonb_object_keys="",
-        jsonb_path_query="",
-        json_array_elements="value",
-        json_array_elements_text="value",
-        jsonb_array_elements="value",
-        jsonb_array_elements_text="value",
-        json_each="key value",
-        json_each_text="key value",
-        jsonb_each="key value",
-        jsonb_each_text="key value",
-        each="key value",
-        aclexplode="grantor grantee privilege_type is_grantable",
-        pg_options_to_table="option_name option_value",
-    ),
     one_row_tables=frozenset(),
     loose_comma=True,
     alias_names_unnest=True,
@@ -55,6 +34,6 @@ POSTGRES = Traits(
 
 DIALECTS = [
     POSTGRES,
-    POSTGRES.relative("materialize", function_tables=()),
-    POSTGRES.relative("risingwave", function_tables=()),
+    POSTGRES.relative("materialize"),
+    POSTGRES.relative("risingwave"),
 ]

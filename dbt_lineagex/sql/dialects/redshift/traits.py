@@ -28,7 +28,6 @@ REDSHIFT = replace(
     alias_in_having="column",
     alias_in_order="column",
     alias_in_group_expressions=True,
-    word_arguments={"pgdate_part": 0},
     loose_comma=False,
     path_unnest=True,
 )

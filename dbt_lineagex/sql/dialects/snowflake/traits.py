@@ -1,5 +1,5 @@
 from dbt_lineagex.sql.syntax import Syntax, escaped
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 SNOWFLAKE = Traits(
     "snowflake",
@@ -28,13 +28,6 @@ SNOWFLAKE = Traits(
     alias_in_join="column",
     alias_in_where="column",
     alias_in_order="alias",
-    word_arguments={"trunc": 1},
-    table_functions=output_columns(
-        generator="-",
-        flatten="seq key path index value this",
-        split_to_table="seq index value",
-        strtok_split_to_table="seq index value",
-    ),
     measures_last=True,
     implicit_recursion=True,
     unnamed="upper_text",

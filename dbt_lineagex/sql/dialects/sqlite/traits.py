@@ -1,5 +1,5 @@
 from dbt_lineagex.sql.syntax import BACKTICKS, BRACKETS, DOUBLE_QUOTES, Syntax
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 SQLITE = Traits(
     "sqlite",
@@ -18,11 +18,6 @@ SQLITE = Traits(
     alias_in_join="column",
     alias_in_where="column",
     json_arrow=True,
-    table_functions=output_columns(
-        generate_series="value",
-        json_each="key value type atom id parent fullkey path",
-        json_tree="key value type atom id parent fullkey path",
-    ),
     using_in_place=True,
     implicit_recursion=True,
     forward_ctes=True,

@@ -21,5 +21,5 @@ DIALECTS = [
     TRINO,
     TRINO.relative("presto"),
     TRINO.relative("athena"),
-    TRINO.relative("dremio", function_tables=()),
+    TRINO.relative("dremio"),
 ]

@@ -1,5 +1,5 @@
 from dbt_lineagex.sql.syntax import BRACKETS, DOUBLE_QUOTES, Syntax
-from dbt_lineagex.sql.traits import NILADIC, Traits, output_columns, words
+from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 TSQL = Traits(
     "tsql",
@@ -25,8 +25,6 @@ TSQL = Traits(
     alias_in_order="never",
     group_ordinals=False,
     method_calls=True,
-    word_arguments={"date_bucket": 0, "identity": 0},
-    table_functions=output_columns(string_split="value", openjson="key value type", generate_series="value"),
     implicit_recursion=True,
     assigns_aliases=True,
     unnamed="numbered",

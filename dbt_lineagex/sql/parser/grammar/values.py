@@ -48,23 +48,13 @@ _KNOWN_FUNCTIONS = """
     AVG COALESCE COUNT CUME_DIST DENSE_RANK FIRST_VALUE GREATEST GROUPING GROUPING_ID IFNULL LAG LAST_VALUE
     LEAD LEAST MAX MIN NTH_VALUE NTILE NULLIF PERCENT_RANK RANK ROW_NUMBER SUM
 """
-_STANDARD_AGGREGATES = """
-    CORR COVAR_POP COVAR_SAMP EVERY PERCENTILE_CONT PERCENTILE_DISC REGR_AVGX REGR_AVGY REGR_COUNT
-    REGR_INTERCEPT REGR_R2 REGR_SLOPE REGR_SXX REGR_SXY REGR_SYY STDDEV STDDEV_POP STDDEV_SAMP VARIANCE
-    VAR_POP VAR_SAMP
-"""
 
 Syntax = Callable[[Any], exp.Expr | None]
 """Reads a call's arguments, from after its opening bracket up to its closing one."""
 
 
-def functions(known: str = "", aggregates: str = "") -> dict[str, Callable[..., exp.Expr]]:
-    def aggregate(name: str) -> Callable[..., exp.Expr]:
-        return lambda args: exp.AnonymousAggFunc(this=name, expressions=args)
-
-    return {name: Parser.FUNCTIONS[name] for name in f"{_KNOWN_FUNCTIONS} {known}".split()} | {
-        name: aggregate(name) for name in f"{_STANDARD_AGGREGATES} {aggregates}".split()
-    }
+def functions(known: str = "") -> dict[str, Callable[..., exp.Expr]]:
+    return {name: Parser.FUNCTIONS[name] for name in f"{_KNOWN_FUNCTIONS} {known}".split()}
 
 
 def special_syntax(known: str, **own: Syntax) -> dict[str, Syntax]:
@@ -88,14 +78,11 @@ class ValueParser(StrictParser):
             self.fail(")")
         return self.expression(call, name)
 
-    def call_with_options(self, *, aggregate: bool = False) -> exp.Expr:
+    def call_with_options(self) -> exp.Expr:
         """As in `JSON_VALUE(a, '$.b' RETURNING INT DEFAULT c ON ERROR)`."""
         name = self._tokens[self._index - 2].text.upper()
         arguments = [part for argument in self._parse_csv(self._argument_with_options) for part in argument]
-        return (exp.AnonymousAggFunc if aggregate else exp.Anonymous)(this=name, expressions=arguments)
-
-    def aggregate_with_options(self) -> exp.Expr:
-        return self.call_with_options(aggregate=True)
+        return exp.Anonymous(this=name, expressions=arguments)
 
     def _argument_with_options(self) -> list[exp.Expr] | None:
         if self.sees("KEY") and not self.sees("KEY VALUE", "KEY ,", "KEY )", "KEY :", "KEY ."):
