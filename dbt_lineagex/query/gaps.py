@@ -15,7 +15,7 @@ def gap(node: str, code: str) -> Gap:
 
 
 def hidden_reads(node: Node) -> Gap | None:
-    """Why a node may read more of its parents than its edges show, if it may."""
+    """Why a node may read more of its parents than its edges show. None if it doesn't."""
     if node.freshness != "current":
         return gap(node.id, "stale" if node.freshness == "stale" else "not_compiled")
     codes = [found.code for found in node.diagnostics if found.code in CLASSES["unread"]]
@@ -28,20 +28,20 @@ def hidden_reads(node: Node) -> Gap | None:
 
 
 def doubt(node: Node) -> Gap | None:
-    """Why a node's edges may not be the whole truth, if they may not."""
+    """Why some of a node's edges or columns may be missing or wrong. None if they are certain."""
     if hidden := hidden_reads(node):
         return hidden
     if any(found.code == "unattributed_column" for found in node.diagnostics):
         return gap(node.id, "unattributed_column")
     if node.complete or not node.tables:
         return None
-    # A table that statements fill, but none declares, is incomplete without any star.
+    # After `INSERT INTO t` with no CREATE TABLE, t is incomplete though no star is to blame.
     undeclared = node.statements and not node.about.materialization and node.kind == "table"
     return gap(node.id, "undefined_relation" if undeclared else "unexpanded_star")
 
 
 def column_doubt(node: Node, column: Column) -> Gap | None:
-    """Why one column's sources may not be all of them, if they may not."""
+    """Why a column may have more sources than are listed. None if they are certain."""
     if column.status == "unknown":
         return gap(node.id, column.reason)
     if node.freshness != "current" or not node.resolved:

@@ -1,4 +1,4 @@
-"""Follow a change downstream, telling changed values from changed rows."""
+"""Follow a change downstream, and say of each node whether its values or its rows change."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ Point = tuple[str, str, Effect]
 
 
 class Arrival(NamedTuple):
+    """How a change first gets to a point."""
+
     distance: int
     """0 for the change itself."""
     cause: str
@@ -85,17 +87,17 @@ def impact(index: Index, changed: Iterable[Key], *, named: bool = True) -> Impac
 
 
 def spread(index: Index, changed: Iterable[Key]) -> dict[Point, Arrival]:
-    """Where changes to values and rows arrive, nearest first. The changes themselves are included."""
+    """Every point that the changes reach, nearest first, beginning with the changes themselves."""
     arrivals: dict[Point, Arrival] = {
         (node, column, "value" if column else "rows"): Arrival(0, "", (node, column))
         for node, column in changed
     }
     queue: deque[Point] = deque(arrivals)
-    hops = _Hops(index)
+    rules = _EffectRules(index)
     while queue:
         start = queue.popleft()
         distance = arrivals[start].distance + 1
-        for point, cause in hops.after(start):
+        for point, cause in rules.after(start):
             if point not in arrivals:
                 arrivals[point] = Arrival(distance, cause, start[:2])
                 queue.append(point)
@@ -118,19 +120,19 @@ def order_picks_rows(node: Node) -> bool:
     )
 
 
-class _Hops:
-    """The rules for one hop downstream."""
+class _EffectRules:
+    """Which effects an effect has, one edge further downstream."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._opaque_readers: dict[str, list[Node]] = {}
+        self._unclear_readers: dict[str, list[Node]] = {}
 
     def after(self, point: Point) -> Iterator[tuple[Point, str]]:
         node, column, effect = point
         if effect == "value":
             yield from self._after_value((node, column))
         elif effect in _WHOLE_NODE:
-            # Even `count(*)`, which reads no column, sees other rows.
+            # Every reader is affected, even `SELECT count(*) FROM t`, which reads no column.
             for reader in self._index.readers(node):
                 yield (reader.id, ROWS, effect), "rows" if effect == "rows" else "onward"
             for dependant in self._index.dependants(node):
@@ -145,7 +147,7 @@ class _Hops:
                 yield (node, ROWS, "order"), kind
             else:
                 yield (node, ROWS, "rows"), kind
-        for reader in self._opaque(key[0]):
+        for reader in self._readers_with_hidden_reads(key[0]):
             yield (reader.id, ROWS, "possible"), "unknown"
         if not self._index.nodes[key[0]].complete:
             # A star that could not be expanded passes the column on without an edge.
@@ -154,18 +156,21 @@ class _Hops:
                 if not reader.complete and reader.id not in linked:
                     yield (reader.id, ROWS, "possible"), "unknown"
 
-    def _opaque(self, node: str) -> list[Node]:
-        if node not in self._opaque_readers:
-            self._opaque_readers[node] = [
+    def _readers_with_hidden_reads(self, node: str) -> list[Node]:
+        if node not in self._unclear_readers:
+            self._unclear_readers[node] = [
                 reader for reader in self._index.readers(node) if hidden_reads(reader)
             ]
-        return self._opaque_readers[node]
+        return self._unclear_readers[node]
 
 
 def _named_only(
     index: Index, changed: Iterable[Key], arrivals: Mapping[Point, Arrival]
 ) -> dict[Point, Arrival]:
-    """The nodes that no change of value reaches, but that would not build without a changed column."""
+    """The nodes whose results don't depend on a changed column, but which would not build without it.
+
+    `WITH c AS (SELECT a, b FROM t) SELECT a FROM c` names t.b without using it.
+    """
     reached = {node for node, _, _ in arrivals}
     found: dict[Point, Arrival] = {}
     distances = {key: 0 for key in changed if key[1]}
@@ -176,7 +181,7 @@ def _named_only(
             if node not in reached:
                 found.setdefault((node, ROWS, "named"), Arrival(distances[key] + 1, "named", key))
         for copy, kind in index.links(key):
-            # What a star copies goes when its source does.
+            # A column that `SELECT *` copies disappears with its source, so follow it too.
             if kind == "identity" and copy not in distances and index.column(copy).step < 0:
                 distances[copy] = distances[key] + 1
                 queue.append(copy)
@@ -184,6 +189,7 @@ def _named_only(
 
 
 def _widest_by_node(arrivals: Mapping[Point, Arrival]) -> dict[str, Point]:
+    """For each node, the point with the most far-reaching effect."""
     widest: dict[str, Point] = {}
     for point in arrivals:
         best = widest.setdefault(point[0], point)
@@ -243,7 +249,7 @@ def _exposures(
 def _consumer(
     names: tuple[str, str, str], points: Iterable[Point], arrivals: Mapping[Point, Arrival]
 ) -> ReachedConsumer | None:
-    """A test or an exposure, one hop past the widest effect on anything that it reads."""
+    """A test or an exposure gets the widest effect on anything that it reads."""
     reached = [point for point in points if point in arrivals]
     if not reached:
         return None

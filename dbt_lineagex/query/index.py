@@ -17,7 +17,7 @@ EdgeEnd = tuple[Key, EdgeKind]
 
 
 def sources_of(node: Node, column: Column) -> tuple[Edge, ...]:
-    """All that decides a column's values: direct sources, its own references, and generating columns."""
+    """All that decides a column's values: direct sources, its own references, and `computed_from`."""
     if not column.computed_from:
         return column.direct + column.referenced
     generating = tuple(Edge(node.id, name, "transformation") for name in column.computed_from)

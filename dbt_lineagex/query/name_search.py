@@ -54,7 +54,7 @@ class NameSearch:
             yield node, _EXACT if node == name else rank
 
     def _splits(self, name: str) -> Iterator[tuple[str, int, str]]:
-        """Each reading as a node and a column. Either may have dots of its own."""
+        """Each way to cut the name into a node and a column, either of which may hold dots."""
         for dot in re.finditer(r"\.", name):
             for node, rank in self._ranked_nodes(name[: dot.start()]):
                 yield node, rank, name[dot.end() :]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from dbt_lineagex.data.answers import ColumnName, Gap, Trace, TraceClause, TraceInput, TraceStep
@@ -94,11 +93,11 @@ class _Steps:
         self._index = index
         self._items: list[_Item] = []
         self._numbers: dict[_Item, int] = {}
-        self._settled: dict[_Item, _Item] = {}
+        self._behind_copies: dict[_Item, _Item] = {}
 
     def back_from(self, key: Key) -> tuple[TraceStep, ...]:
         self._number(key)
-        # Describing an item appends its inputs to the list.
+        # The list grows during this loop, as each item numbers its inputs.
         return tuple(
             self._column(node, name) if isinstance(name, str) else self._expression(node, name)
             for node, name in self._items
@@ -110,10 +109,10 @@ class _Steps:
             self._items.append(item)
         return self._numbers[item]
 
-    def _settle(self, item: _Item) -> _Item:
-        """The first item behind the steps that only hand a name on, as most steps do."""
+    def _skip_copies(self, item: _Item) -> _Item:
+        """Go back past the steps that only copy a column under its own name, as in `SELECT a FROM cte`."""
         passed: dict[_Item, None] = {}
-        while item not in self._settled and item not in passed and isinstance(item[1], int):
+        while item not in self._behind_copies and item not in passed and isinstance(item[1], int):
             node = self._index.nodes[item[0]]
             step = node.steps[item[1]]
             if not only_copies(step) or (
@@ -122,14 +121,15 @@ class _Steps:
                 break
             passed[item] = None
             item = _item(node.id, step.inputs[0])
-        item = self._settled.get(item, item)
-        self._settled.update(dict.fromkeys(passed, item))
+        item = self._behind_copies.get(item, item)
+        self._behind_copies.update(dict.fromkeys(passed, item))
         return item
 
     def _expression(self, node: str, position: int) -> TraceStep:
         step = self._index.nodes[node].steps[position]
         inputs = (
-            TraceInput(self._number(self._settle(_item(node, r))), r.kind, r.functions) for r in step.inputs
+            TraceInput(self._number(self._skip_copies(_item(node, r))), r.kind, r.functions)
+            for r in step.inputs
         )
         return TraceStep(
             node,
@@ -143,20 +143,20 @@ class _Steps:
         )
 
     def _column(self, node: str, name: str) -> TraceStep:
-        """A column has the formula of its last step that has one."""
+        """A column shows the formula of its last step that is more than a copy."""
         column = self._index.column((node, name))
         edges = sources_of(self._index.nodes[node], column)
         found = TraceStep(node, name, is_column=True)
         if column.step >= 0:
             edges = edges[len(column.direct) :]
-            last = self._settle((node, column.step))
+            last = self._skip_copies((node, column.step))
             if isinstance(last[1], int):
                 found = self._expression(node, last[1])
             else:
-                found = structs.replace(found, inputs=(TraceInput(self._number(last), "identity"),))
+                found = replace(found, inputs=(TraceInput(self._number(last), "identity"),))
         known = {read.step for read in found.inputs}
         others = [TraceInput(self._number((edge.node, edge.column)), edge.kind) for edge in edges]
-        return structs.replace(
+        return replace(
             found,
             name=name,
             is_column=True,

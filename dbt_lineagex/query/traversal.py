@@ -21,7 +21,7 @@ def reachable(starts: Iterable[T], after: Callable[[T], Iterable[T]]) -> list[T]
 
 
 def deepest_first(starts: Iterable[T], after: Callable[[T], Iterable[T]]) -> list[T]:
-    """The same items, each behind all that it leads to, except where that closes a cycle."""
+    """The starts and all that they lead to. Outside of cycles, an item comes after all that it leads to."""
     found: list[T] = []
     seen: set[T] = set()
     path: list[T] = []

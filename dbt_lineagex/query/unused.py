@@ -19,8 +19,8 @@ def unused(index: Index) -> Unused:
         if not names or node.id in wholly_read:
             continue
         readers = index.readers(node.id)
-        if blind := [doubt(reader) for reader in readers if _may_read_any(reader, node)]:
-            gaps += blind
+        if doubts := [doubt(reader) for reader in readers if _may_read_any(reader, node)]:
+            gaps += doubts
         elif _is_result(node) and all(reader is node for reader in readers):
             final.append(UnusedColumns(node.id, node.kind, names, len(node.columns)))
         else:
@@ -32,7 +32,7 @@ def unused(index: Index) -> Unused:
 def _read_columns(index: Index) -> set[Key]:
     read = {key for test in index.lineage.tests for key in test.columns}
     for node in index.lineage.nodes:
-        # A column that only carries its own old value forward, as in an upsert, serves nobody.
+        # A column that reads itself, as in `SET n = n + 1`, isn't used by that.
         read.update((e.node, e.column) for e, name in edges_of(node) if e.column != name or e.node != node.id)
         read.update((named.node, named.column) for named in node.reads if named.node != node.id)
     return read
@@ -48,6 +48,7 @@ def _wholly_read(index: Index) -> set[str]:
 
 
 def _may_read_any(reader: Node, node: Node) -> bool:
+    """Its SQL wasn't all read, or it has a star over columns that aren't all known."""
     return bool(hidden_reads(reader)) or not (reader.complete or node.complete)
 
 

@@ -105,7 +105,7 @@ class Lexer:
             depth += 1 if mark[0] == "/*" else -1
             if not depth:
                 return mark.end()
-        # As in /* see jobs/*.sql */: the author's editor didn't nest comments.
+        # No end balances it, as in `/* see jobs/*.sql */`, so from here on comments don't nest.
         self._unbalanced_from = position
         return first_end
 

@@ -65,7 +65,7 @@ def read_changes(cursor: Cursor) -> Iterator[Action]:
     for item in cursor.items():
         if item.word in _VERBS and not item.at("MODIFY QUERY"):
             verb = item.take(item.word)
-        # In `ADD a int, b int` and `DROP COLUMN a, b`, the verb goes on.
+        # In `ADD a int, b int` and `DROP COLUMN a, b`, one verb holds for all the items.
         elif verb not in ("ADD", "DROP") or (item.word in _HARMLESS and not _names_column(item)):
             verb = ""
         if verb == "RENAME":
@@ -79,7 +79,7 @@ def read_changes(cursor: Cursor) -> Iterator[Action]:
 
 
 def _names_column(item: Cursor) -> bool:
-    """Whether `comment text` or `owner` is meant, and not `COMMENT 'x'` or `OWNER TO x`."""
+    """Whether the item is a column, as in `ADD a int, comment text`, and not `COMMENT 'x'`."""
     if item.word not in ("COMMENT", "OWNER", "ENGINE", "CLUSTER", "ALGORITHM"):
         return False
     return item.peek(1).kind != "string" and item.peek(1).word not in ("=", "TO", "ON", "BY")
@@ -119,7 +119,7 @@ def _changes(verb: str, item: Cursor) -> Iterator[Change]:
         return
     for one in item.listed():
         if_absent = one.take("IF NOT EXISTS", "IF EXISTS") == "IF NOT EXISTS"
-        # A dotted name is a field of a struct, whose column stays.
+        # `DROP COLUMN address.zip` changes a field of a struct, and not the table's columns.
         if one.peek(1).word == "." or (one is not item and is_constraint(one)):
             continue
         if verb == "DROP":

@@ -46,7 +46,7 @@ def lacks_semicolon(tokens: Iterator[Token], end: int, optional_as: bool) -> boo
         if token.word in ("AS", "SELECT") and not depth and first.word not in ("GRANT", "REVOKE"):
             return False
         if previous.word == "ALTER" and token.word in ("EXTENSION", "PUBLICATION"):
-            return False  # Their DROP TABLE only takes a table off a list.
+            return False  # In `ALTER EXTENSION e DROP TABLE t`, DROP begins no statement.
         depth += (token.word == "(") - (token.word == ")")
         previous = token
     is_query = token.word in ("SELECT", "WITH")
@@ -90,7 +90,7 @@ _OBJECTS = words(
     "TABLE VIEW PROC PROCEDURE FUNCTION TRIGGER INDEX SCHEMA DATABASE SEQUENCE SYNONYM TYPE ROLE USER"
 )
 _JOINERS = words(". , UNION ALL EXCEPT INTERSECT AS FOR OR")
-"""No statement ends in one of these."""
+"""No statement ends in one of these, so the next word belongs to it: `UNION ALL SELECT`."""
 
 
 def until_next_verb(tokens: Iterator[Token], lexer: Lexer) -> Iterator[Token]:
@@ -125,7 +125,7 @@ class _OpenStatement:
         self.brackets = 0
         self.cases = 0
         self.has_body = False
-        """An INSERT has met its rows, an UPDATE its SET, or a GRANT its grantee."""
+        """We are past an INSERT's SELECT or VALUES, an UPDATE's SET, or a GRANT's TO."""
 
     def ends_before(self, token: Token, following: str) -> bool:
         word = token.word

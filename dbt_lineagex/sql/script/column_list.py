@@ -160,7 +160,7 @@ def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
 def _named_in(expression: str, item: Cursor) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Every name that may be a column, and the functions that the parser doesn't know.
 
-    Names that aren't the table's are dropped once it is known.
+    The caller keeps only the names that turn out to be the table's columns.
     """
     try:
         tree = parse(f"SELECT {expression}", item.traits).tree

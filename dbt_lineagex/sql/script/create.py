@@ -188,7 +188,7 @@ class _Body:
         return parse(f"WITH RECURSIVE {name} ({columns}) AS ({body}) SELECT * FROM {name}", cursor.traits)
 
     def _query_end(self) -> int:
-        """Before WITH NO DATA, WITH CHECK OPTION and the like."""
+        """The offset at which the query ends: before any WITH NO DATA, WITH CHECK OPTION or the like."""
         cursor = self.cursor
         first, depth = cursor.index, 0
         for index, token in enumerate(cursor.tokens[first + 1 :], first + 1):

@@ -92,7 +92,7 @@ class _Splitter:
         self.client_line = _pattern(rf"(?:\\|{syntax.client_lines}).*")
         self.delimiter = ";"
         self.has_body_ends = bool(syntax.body_end)
-        # Each recovery from an unclosed quote may have searched to the end, so their number is bounded.
+        # Each unclosed quote costs a search to the end of the text, so only so many are recovered from.
         self.recoveries = 20 + 10_000_000 // (len(text) + 1)
 
     def statements(self) -> Iterator[StatementText]:
@@ -160,7 +160,7 @@ class _Splitter:
         return head
 
     def _body_end(self, start: int, said: str) -> re.Match[str] | None:
-        """A body may be in another language, with other quotes, so only its closing line is looked for."""
+        """The GO or `/` line after a routine. Its body isn't lexed, as it may be Python or Lua."""
         if not self.has_body_ends or (self.syntax.body_end == "slash" and said.startswith("ALTER ")):
             return None
         match = _BODY_ENDS[self.syntax.body_end].search(self.text, start)
