@@ -1,4 +1,4 @@
-"""Drafts -> nodes: complete each column list, describe the columns, and note what disagrees."""
+"""Specs -> nodes: complete each column list, describe the columns, and note what disagrees."""
 
 from __future__ import annotations
 
@@ -6,75 +6,61 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from dbt_lineagex.analyze.draft import Draft
+from dbt_lineagex.analyze.column_lists import node_columns
 from dbt_lineagex.analyze.guesses import add_guesses
-from dbt_lineagex.analyze.shapes import columns_of, readable
+from dbt_lineagex.analyze.node_spec import NodeSpec
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.edges import rename_upstream
 from dbt_lineagex.data.hashes import sql_hash
 from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.data.project import DocumentedColumn
-from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.sql.traits import Traits
 
-_NOTHING = Resolution()
 
-
-def assemble(drafts: Sequence[Draft], traits: Traits) -> tuple[Node, ...]:
-    drafts = sorted(drafts, key=lambda draft: draft.id)
-    columns: dict[str, list[Column]] = {}
-    incomplete = set()
-    for draft in drafts:
-        columns[draft.id], complete = columns_of(draft, traits)
-        if not complete or (draft.filled_by_writes and draft.stored is None):
-            incomplete.add(draft.id)
-    # In a cycle one model is read before its columns are known.
-    unsure = incomplete.union(
-        *(d.subject for draft in drafts for d in draft.diagnostics if d.code == "cycle")
-    )
-    unsure.intersection_update(columns)
-    spellings = add_guesses(drafts, columns, unsure, traits) if unsure else {}
+def assemble(specs: Sequence[NodeSpec], traits: Traits) -> tuple[Node, ...]:
+    specs = sorted(specs, key=lambda spec: spec.id)
+    columns = {spec.id: node_columns(spec, traits) for spec in specs}
+    # In a cycle a relation is read before its columns are known, so it may lack some that were read.
+    in_cycles = (node for spec in specs for d in spec.diagnostics if d.code == "cycle" for node in d.subject)
+    unsure = {*in_cycles, *(spec.id for spec in specs if not spec.complete)}
+    spellings = add_guesses(specs, columns, unsure, traits) if unsure else {}
     table_only = {
-        draft.id: names
-        for draft in drafts
-        if draft.stored and (names := [c.name for c in columns[draft.id] if c.reason == "table_only"])
+        spec.id: names
+        for spec in specs
+        if spec.is_model and (names := [c.name for c in columns[spec.id] if c.reason == "table_only"])
     }
-    nodes = (
-        _node(draft, columns[draft.id], draft.id not in incomplete, table_only, traits) for draft in drafts
-    )
+    nodes = (_node(spec, columns[spec.id], table_only, traits) for spec in specs)
     if spellings:
         nodes = (rename_upstream(node, lambda key: (key[0], spellings.get(key, key[1]))) for node in nodes)
     return tuple(nodes)
 
 
-def _node(
-    draft: Draft, columns: list[Column], complete: bool, table_only: Mapping[str, list[str]], traits: Traits
-) -> Node:
-    resolution = draft.resolution or _NOTHING
-    diagnostics = [*draft.diagnostics, *resolution.diagnostics]
-    if draft.documented or draft.computed_from:
-        diagnostics += _describe(draft, columns, complete, traits)
+def _node(spec: NodeSpec, columns: list[Column], table_only: Mapping[str, list[str]], traits: Traits) -> Node:
+    resolution = spec.resolution
+    diagnostics = [*spec.diagnostics, *resolution.diagnostics]
+    if spec.documented:
+        diagnostics += _describe(spec, columns, traits)
     if table_only:
-        diagnostics += _stale_columns(draft, resolution, table_only)
-    source_map = SourceMap(draft.sql, draft.about.path, draft.statements, draft.template)
+        diagnostics += _stale_columns(spec, table_only)
+    source_map = SourceMap(spec.sql, spec.about.path, spec.statements, spec.template)
     return Node(
-        draft.id,
-        draft.kind,
-        draft.name.database,
-        draft.name.schema,
-        draft.name.table,
-        about=draft.about,
-        freshness=draft.freshness,
+        spec.id,
+        spec.kind,
+        spec.name.database,
+        spec.name.schema,
+        spec.name.table,
+        about=spec.about,
+        freshness=spec.freshness,
         columns=tuple(columns),
-        complete=complete,
+        complete=spec.complete,
         tables=resolution.tables,
-        also_depends_on=tuple(sorted(set(draft.depends_on).difference(resolution.tables, [draft.id]))),
+        also_depends_on=tuple(sorted(set(spec.depends_on).difference(resolution.tables, [spec.id]))),
         referenced=resolution.referenced,
-        sql=draft.sql,
-        sql_hash=sql_hash(draft.sql),
+        sql=spec.sql,
+        sql_hash=sql_hash(spec.sql),
         resolved=not resolution.failure,
-        statements=draft.statements,
+        statements=spec.statements,
         steps=resolution.steps,
         clauses=resolution.clauses,
         rows=resolution.rows,
@@ -83,13 +69,13 @@ def _node(
     )
 
 
-def _describe(draft: Draft, columns: list[Column], complete: bool, traits: Traits) -> list[Diagnostic]:
-    """Put the YAML's descriptions on the columns, and report those that find none."""
+def _describe(spec: NodeSpec, columns: list[Column], traits: Traits) -> list[Diagnostic]:
+    """Put the descriptions on the columns, and report each that has no column."""
     positions = {column.name.lower(): i for i, column in enumerate(columns)}
     positions |= {column.name: i for i, column in enumerate(columns)}
     strays = []
-    for documented in draft.documented:
-        name = documented.name.strip('"`')
+    for documented in spec.documented:
+        name = documented.name if documented.name in positions else documented.name.strip('"`')
         position = positions.get(name.lower())
         if len(positions) > len(columns):  # Some names are not in lower case, and may differ only in that.
             position = positions.get(traits.stored(name, documented.quoted), position)
@@ -100,17 +86,14 @@ def _describe(draft: Draft, columns: list[Column], complete: bool, traits: Trait
             columns[root] = _described(
                 columns[root], DocumentedColumn(name, tags=documented.tags, meta=documented.meta)
             )
-        elif complete and (readable(draft) or draft.resolution is None):
+        elif spec.complete and not spec.resolution.failure:
             strays.append((name, documented.path))
-    for name, sources in draft.computed_from:
-        if name in positions:
-            columns[positions[name]] = structs.replace(columns[positions[name]], computed_from=sources)
     return [
         diagnose(
             "documented_only",
             f"the YAML describes {name}, but there is no such column",
             path=path,
-            subject=(draft.id, name),
+            subject=(spec.id, name),
         )
         for name, path in strays
     ]
@@ -128,15 +111,13 @@ def _described(column: Column, documented: DocumentedColumn) -> Column:
     )
 
 
-def _stale_columns(
-    draft: Draft, resolution: Resolution, table_only: Mapping[str, list[str]]
-) -> Iterator[Diagnostic]:
-    for name in table_only.get(draft.id, ()):
+def _stale_columns(spec: NodeSpec, table_only: Mapping[str, list[str]]) -> Iterator[Diagnostic]:
+    for name in table_only.get(spec.id, ()):
         yield diagnose(
-            "table_only", f"the table has {name}, but its SQL doesn't make it", subject=(draft.id, name)
+            "table_only", f"the table has {name}, but its SQL doesn't make it", subject=(spec.id, name)
         )
-    if any(table in table_only for table in resolution.tables):
-        for read in resolution.reads:
+    if any(table in table_only for table in spec.resolution.tables):
+        for read in spec.resolution.reads:
             if read.column in table_only.get(read.node, ()):
                 message = f"it reads {read.node}.{read.column}, which that table has but its SQL doesn't make"
                 subject = (read.node, read.column)

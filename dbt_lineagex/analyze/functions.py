@@ -26,7 +26,7 @@ class _Places:
     clauses: dict[ClauseKind, None] = field(default_factory=dict)
 
 
-class Declarations:
+class DeclaredFunctions:
     """What the resolver needs to know of the declared functions, by their lower-case names."""
 
     def __init__(self, functions: Sequence[Function]) -> None:

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from dbt_lineagex.analyze.draft import Draft
-from dbt_lineagex.analyze.shapes import readable, through_star
-from dbt_lineagex.data.lineage import Column, Edge, Read
+from msgspec.structs import replace
+
+from dbt_lineagex.analyze.column_lists import unfilled_column
+from dbt_lineagex.analyze.node_spec import NodeSpec
+from dbt_lineagex.data.edges import Key, upstream_columns
+from dbt_lineagex.data.lineage import Column
 from dbt_lineagex.data.resolution import Remainder
 from dbt_lineagex.sql.traits import Traits
 
 
 def add_guesses(
-    drafts: Sequence[Draft], columns: Mapping[str, list[Column]], incomplete: set[str], traits: Traits
+    specs: Sequence[NodeSpec], columns: Mapping[str, list[Column]], incomplete: set[str], traits: Traits
 ) -> dict[tuple[str, str], str]:
     """Extend `columns`. Returns the listed spelling of each guess that some reader spells otherwise."""
-    by_id = {draft.id: draft for draft in drafts}
+    by_id = {spec.id: spec for spec in specs}
     listed = {node: {traits.column_key(c.name): c.name for c in columns[node]} for node in incomplete}
     stars: dict[str, list[tuple[str, Remainder]]] = {}
-    for draft in drafts:
-        for remainder in draft.resolution.remainders if draft.resolution and draft.id in incomplete else ():
-            stars.setdefault(remainder.node, []).append((draft.id, remainder))
+    for spec in specs:
+        for remainder in spec.resolution.remainders if spec.id in incomplete else ():
+            stars.setdefault(remainder.node, []).append((spec.id, remainder))
 
     spellings = {}
-    wanted = deque(named for draft in drafts for named in _named(draft, columns[draft.id], incomplete))
+    wanted = deque(named for spec in specs for named in _named(spec, columns[spec.id], incomplete))
     while wanted:
         node, name = wanted.popleft()
         key = traits.column_key(name)
@@ -42,24 +45,15 @@ def add_guesses(
     return spellings
 
 
-def _guess(draft: Draft, name: str, traits: Traits) -> Column:
-    resolution = readable(draft)
-    if resolution is None or resolution.complete:
-        reason = draft.resolution.failure if draft.resolution else ""
-        if resolution and not draft.filled_by_writes:
-            reason = "cycle"
-        return Column(name, "unknown" if reason else "root", reason=reason, presence="guessed")
-    return through_star(resolution, name, traits, "guessed")
+def _guess(spec: NodeSpec, name: str, traits: Traits) -> Column:
+    """Readers can name an unlisted column of a complete relation only if they are in a cycle with it."""
+    column = Column(name, "unknown", reason="cycle") if spec.complete else unfilled_column(spec, name, traits)
+    return replace(column, presence="guessed")
 
 
-def _named(draft: Draft, columns: Sequence[Column], incomplete: set[str]) -> Iterator[tuple[str, str]]:
-    """The columns of incomplete relations that it names, in the order of its text."""
-    resolution = draft.resolution
-    if resolution is None or incomplete.isdisjoint(resolution.tables):
-        return
-    reads = sorted(resolution.reads, key=lambda read: (read.line, read.offset))
-    edges = [edge for column in columns for edge in (*column.direct, *column.referenced)]
-    sources: list[Read | Edge] = [*reads, *edges, *resolution.referenced]
-    for source in sources:
-        if source.node in incomplete:
-            yield source.node, source.column
+def _named(spec: NodeSpec, columns: Sequence[Column], incomplete: set[str]) -> list[Key]:
+    """The columns of incomplete relations that it reads, in the order of its text."""
+    if incomplete.isdisjoint(spec.resolution.tables):
+        return []
+    read = upstream_columns(replace(spec.resolution, columns=tuple(columns)))
+    return [key for key in dict.fromkeys(read) if key[0] in incomplete]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_lineagex.analyze.dbt.cache import digest
+from dbt_lineagex.analyze.cache import digest
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.errors import InputError

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineagex.analyze.functions import Declarations
+from dbt_lineagex.analyze.functions import DeclaredFunctions
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
@@ -66,7 +66,7 @@ def trace_columns(
         for node in lineage.nodes
         if any((one.path, one.line) == (query.path, line) for one in node.statements)
     )
-    declared = Declarations(project.functions)
+    declared = DeclaredFunctions(project.functions)
     rows = list(column_rows(node, nodes, traits, declared.aggregates))
     if referenced:
         rows += referenced_rows(node, nodes)

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from dbt_lineagex.analyze.dbt import models, one_model, workers
+from dbt_lineagex.analyze.dbt import workers
 from dbt_lineagex.jobs.publish import publish, state_folder
+from dbt_lineagex.sql import parse as parsing
 from tests.support.build import project_of
 
 FILES = ("output.json", "lineage.json", "index.html")
@@ -63,8 +64,8 @@ def test_after_any_edit_the_cache_changes_nothing(seed, tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The SQL that this process parses."""
-    texts, parse = [], one_model.parse
-    monkeypatch.setattr(one_model, "parse", lambda sql, *a, **k: texts.append(sql) or parse(sql, *a, **k))
+    texts, parse = [], parsing.parse
+    monkeypatch.setattr(parsing, "parse", lambda sql, *a, **k: texts.append(sql) or parse(sql, *a, **k))
     return texts
 
 
@@ -139,13 +140,6 @@ def test_a_worker_that_dies_changes_nothing(program, tmp_path, request, monkeypa
     monkeypatch.chdir(tmp_path)
     assert written(edited_project(0), tmp_path / "parallel", cache=False) == serial
     assert started
-
-
-def test_freeing_trees_as_a_large_run_does_changes_nothing(tmp_path, monkeypatch):
-    kept = written(edited_project(0), tmp_path / "kept", cache=False)
-    monkeypatch.setattr(models, "_SQL_BEFORE_FREEING", 0)
-    monkeypatch.setattr(models, "_SQL_PER_COLLECTION", 100)
-    assert written(edited_project(0), tmp_path / "freed", cache=False) == kept
 
 
 def test_a_worker_that_cannot_start_changes_nothing(tmp_path, monkeypatch):

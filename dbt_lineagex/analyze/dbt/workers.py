@@ -20,7 +20,8 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
-from dbt_lineagex.analyze.dbt.cache import Cache
+from dbt_lineagex.analyze.cache import Cache
+from dbt_lineagex.analyze.engine import Query
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.project import Project
 
@@ -45,12 +46,13 @@ def worker_count(characters: int) -> int:
 
 @contextmanager
 def helped(
-    project: Project, sizes: Mapping[str, int], cache: Cache, sql_only: bool
+    project: Project, queries: Mapping[str, Query], cache: Cache, sql_only: bool
 ) -> Iterator[Callable[[], None]]:
     """Start as many workers as are worth it, and give what takes their results so far into the cache.
 
-    `sizes` has the length of each uncached model's SQL, in the order that this process takes them.
+    `queries` are the models', in the order that this process takes them.
     """
+    sizes = {node: len(query.sql) for node, query in queries.items() if query.key not in cache}
     results: list[_Results] = []
 
     def collect() -> None:

@@ -2,110 +2,108 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dbt_lineagex.analyze.scripts.relations import Relation, Site, Version
+from dbt_lineagex.analyze.relation_names import assumed_name, full_name, name_key, system_schema
+from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Site, Version
 from dbt_lineagex.data.project import Name, StoredTable
 from dbt_lineagex.sql.script.actions import NameParts
 from dbt_lineagex.sql.traits import Traits
 
-_FILE = re.compile(r"/|\.(?:[ct]sv|parquet|(?:nd)?jsonl?|xlsx)(?:\.\w+)?$", re.IGNORECASE)
-"""DuckDB reads files as tables. They are in no schema."""
 _SESSION_SCHEMAS = ("pg_temp", "temp", "_session", "global_temp")
 
 
-class Key(NamedTuple):
+class Slot(NamedTuple):
+    """A name's key. A temporary table and a lasting one can have the same name at the same time."""
+
     database: str
     schema: str
     table: str
     temporary: bool = False
 
 
-class Namespace:
+class ScriptNamespace:
     def __init__(self, traits: Traits, catalog: Iterable[StoredTable], target_schema: str) -> None:
         self.traits = traits
         self.target_schema = target_schema
-        self.final: dict[Key, Relation] = {}
+        self.final: dict[Slot, SchemaObject] = {}
         self._stored = {self.key(table.name): table for table in catalog}
-        self._existing: dict[Key, Relation] = {}
-        self._former: dict[Key, Version] = {}
-        self._history: dict[tuple[int, Key], list[tuple[int, Version | None]]] = {}
+        self._existing: dict[Slot, SchemaObject] = {}
+        self._former: dict[Slot, Version] = {}
+        self._history: dict[tuple[int, Slot], list[tuple[int, Version | None]]] = {}
         self._databases: dict[tuple[str, str], dict[str, None]] = {}
         for key in self._stored:
             self._index(key)
 
-    def key(self, name: Name, temporary: bool = False) -> Key:
-        fold = self.traits.table_key
-        return Key(fold(name.database), fold(name.schema), fold(name.table), temporary)
+    def key(self, name: Name, temporary: bool = False) -> Slot:
+        return Slot(*name_key(name, self.traits), temporary)
 
-    def _index(self, key: Key) -> None:
+    def _index(self, key: Slot) -> None:
         self._databases.setdefault((key.schema, key.table), {})[key.database] = None
 
-    def place(self, parts: NameParts, site: Site, temporary: bool = False) -> tuple[Name, Key]:
+    def place(self, parts: NameParts, site: Site, temporary: bool = False) -> tuple[Name, Slot]:
         """Where CREATE puts a name."""
         if temporary and (len(parts) == 1 or parts[-2].lower() in _SESSION_SCHEMAS):
             return self._name(parts[-1:], site, site.session.schema), self._session_key(parts[-1])
         name = self._name(parts, site, site.session.schema)
         return name, self.key(name, temporary)
 
-    def _session_key(self, table: str) -> Key:
+    def _session_key(self, table: str) -> Slot:
         return self.key(Name("", "", table), temporary=True)
 
     def _name(self, parts: NameParts, site: Site, schema: str) -> Name:
-        database, written_schema, table = ("", "", *parts)[-3:]
-        if database and not written_schema:
-            schema = self.traits.default_schema
-        return Name(database or site.session.database, written_schema or schema, table)
+        return full_name(parts, site.session.database, schema, self.traits)
 
-    def stored(self, key: Key) -> StoredTable | None:
+    def stored(self, key: Slot) -> StoredTable | None:
         return self._stored.get(key)
 
-    def bind(self, key: Key, site: Site, relation: Relation) -> None:
+    def bind(self, key: Slot, site: Site, relation: SchemaObject) -> None:
         """From this statement on, the name means the relation as it now is."""
         self._index(key)
         self.final[key] = relation
         self.note(key, site, relation.latest)
 
-    def note(self, key: Key, site: Site, version: Version | None, before: Version | None = None) -> None:
-        """What the rest of the file sees, and, if the file hasn't touched the name, what its start saw."""
+    def note(self, key: Slot, site: Site, version: Version | None, before: Version | None = None) -> None:
+        """Record what the name means from here on in this file, and what it meant until here."""
         history = self._history.setdefault((site.script, key), [])
         if before and not history:
             history.append((-1, before))
         history.append((site.index, version))
 
-    def release(self, key: Key, relation: Relation) -> None:
+    def release(self, key: Slot, relation: SchemaObject) -> None:
         self._former[key] = relation.latest
         self.final.pop(key, None)
 
-    def earlier(self, key: Key, site: Site) -> Version | None:
+    def earlier(self, key: Slot, site: Site) -> Version | None:
         history = self._history.get((site.script, key), ())
         position = bisect_left(history, site.index, key=lambda entry: entry[0])
         return history[position - 1][1] if position else None
 
-    def touched(self, key: Key, site: Site) -> bool:
+    def touched(self, key: Slot, site: Site) -> bool:
         return (site.script, key) in self._history
 
-    def find(self, parts: NameParts, site: Site, making: Relation | None = None) -> tuple[Key, Version]:
-        """A relation that nothing defines is taken to exist. `making` isn't there while it is being made."""
-        return self.known(parts, site, making) or self._assume(parts, site)
+    def find(
+        self, parts: NameParts, site: Site, excluded: SchemaObject | None = None
+    ) -> tuple[Slot, Version]:
+        """A relation that nothing defines is taken to exist. `excluded` is never the answer."""
+        return self.known(parts, site, excluded) or self._assume(parts, site)
 
     def known(
-        self, parts: NameParts, site: Site, making: Relation | None = None
-    ) -> tuple[Key, Version] | None:
+        self, parts: NameParts, site: Site, excluded: SchemaObject | None = None
+    ) -> tuple[Slot, Version] | None:
         keys = list(self._keys(parts, site))
-        for meaning in (self._settled, self._eventual):
+        for meaning in (self._existing_at, self._existing_ever):
             for key in keys:
                 version = meaning(key, site)
-                if version and version.relation is making:
+                if version and version.relation is excluded:
                     version = self._former.get(key) or self._before_scripts(key)
-                if version and version.relation is not making:
+                if version and version.relation is not excluded:
                     return key, version
         return None
 
-    def _settled(self, key: Key, site: Site) -> Version | None:
+    def _existing_at(self, key: Slot, site: Site) -> Version | None:
         """What is there when the statement runs: made earlier in its file, or elsewhere."""
         if version := self.earlier(key, site):
             return version
@@ -116,7 +114,7 @@ class Namespace:
             return None if own and key not in self._stored else relation.latest
         return self._before_scripts(key) if key in self._stored and key not in self._former else None
 
-    def _eventual(self, key: Key, site: Site) -> Version | None:
+    def _existing_ever(self, key: Slot, site: Site) -> Version | None:
         """What the name comes to mean further down the file, or last meant."""
         if relation := self.final.get(key):
             # Another file's temporary table is found only if it may have been set up for this one.
@@ -125,24 +123,18 @@ class Namespace:
             return None
         return self._former.get(key) or self._before_scripts(key)
 
-    def _before_scripts(self, key: Key) -> Version | None:
+    def _before_scripts(self, key: Slot) -> Version | None:
         if key not in self._existing and (stored := self._stored.get(key)):
-            self._existing[key] = Relation(stored.name, stored=stored)
+            self._existing[key] = SchemaObject(stored.name, stored=stored)
         return self._existing[key].latest if key in self._existing else None
 
-    def _assume(self, parts: NameParts, site: Site) -> tuple[Key, Version]:
-        name = self._name(parts, site, self._system_schema(parts[-1]) or site.session.path[0])
-        if len(parts) == 1 and _FILE.search(parts[0]):
-            name = Name("", "", parts[0])
+    def _assume(self, parts: NameParts, site: Site) -> tuple[Slot, Version]:
+        name = assumed_name(parts, site.session.database, site.session.path[0], self.traits)
         key = self.key(name)
         self._index(key)
-        return key, self._existing.setdefault(key, Relation(name)).latest
+        return key, self._existing.setdefault(key, SchemaObject(name)).latest
 
-    def _system_schema(self, table: str) -> str:
-        schemas = self.traits.system_schemas
-        return next((schemas[prefix] for prefix in schemas if table.lower().startswith(prefix)), "")
-
-    def _keys(self, parts: NameParts, site: Site) -> Iterator[Key]:
+    def _keys(self, parts: NameParts, site: Site) -> Iterator[Slot]:
         """All that a name may mean, the likeliest first."""
         if len(parts) == 1 or parts[-2].lower() in _SESSION_SCHEMAS:
             yield self._session_key(parts[-1])
@@ -163,7 +155,7 @@ class Namespace:
     def _names(self, parts: NameParts, site: Site) -> Iterator[Name]:
         session, default = site.session, self.traits.default_schema
         if len(parts) == 1:
-            system = self._system_schema(parts[0])
+            system = system_schema(parts[0], self.traits)
             for schema in dict.fromkeys(filter(None, (*session.path, session.schema, default, system))):
                 yield self._name(parts, site, schema)
             return
@@ -176,5 +168,5 @@ class Namespace:
             yield Name(session.database, session.schema, name.table)  # DuckDB's `database.table`.
 
 
-def _is_shared(temporary: Relation, site: Site) -> bool:
+def _is_shared(temporary: SchemaObject, site: Site) -> bool:
     return temporary.site is not None and (temporary.site.script != site.script or temporary.kind == "view")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from dbt_lineagex.analyze.scripts.namespace import Key, Namespace
-from dbt_lineagex.analyze.scripts.relations import Relation, Session, Site
+from dbt_lineagex.analyze.scripts.namespace import ScriptNamespace, Slot
+from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Session, Site
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.project import Name, Project, Script
 from dbt_lineagex.sql.script.actions import (
@@ -39,11 +39,11 @@ class Timeline:
         schema = project.target_schema or next(iter(project.search_path), traits.stored("public", False))
         self.traits = traits
         self.start = Session(project.database, schema, project.search_path or (schema,))
-        self.names = Namespace(traits, project.catalog, schema)
-        self.created: list[Relation] = []
+        self.names = ScriptNamespace(traits, project.catalog, schema)
+        self.created: list[SchemaObject] = []
         self.writes: list[tuple[Site, Write]] = []
         self.truncations: list[tuple[Site, Truncate]] = []
-        self.cascades: list[tuple[Site, Relation]] = []
+        self.cascades: list[tuple[Site, SchemaObject]] = []
         self.diagnostics: list[Diagnostic] = []
         self._queries: list[tuple[Site, Create]] = []
 
@@ -52,11 +52,11 @@ class Timeline:
             session = self.start
             if view := script.view:
                 session = Session(view.database, view.schema, (view.schema,))
-            for index, (piece, action) in enumerate(actions):
+            for index, (statement, action) in enumerate(actions):
                 if isinstance(action, SetSearchPath):
                     session = self._use(session, action)
                 else:
-                    self._apply(action, Site(number, index, script.path, piece, session))
+                    self._apply(action, Site(number, index, script.path, statement, session))
         self._add_queries()
 
     def _use(self, session: Session, use: SetSearchPath) -> Session:
@@ -88,7 +88,7 @@ class Timeline:
             case DropSchema():
                 self._drop_schema(action, site)
             case Problem():
-                self.diagnostics.append(site.located(action.diagnostic))
+                self.diagnostics.append(site.locate(action.diagnostic))
 
     def _create(self, create: Create, site: Site) -> None:
         name, key = self.names.place(create.name, site, create.temporary)
@@ -96,27 +96,27 @@ class Timeline:
         if create.if_absent and old and old.site and old.site.precedes(site):
             return
         stored = None if create.temporary else self.names.stored(key)
-        relation = Relation(name, site, create, stored, description=create.description)
+        relation = SchemaObject(name, site, create, stored, description=create.description)
         if old:
             self._displace(old, key, relation, site)
         self.created.append(relation)
         self.names.bind(key, site, relation)
 
-    def _occupant(self, key: Key, site: Site) -> Relation | None:
+    def _occupant(self, key: Slot, site: Site) -> SchemaObject | None:
         if not key.temporary:
             return self.names.final.get(key)
         version = self.names.earlier(key, site)
         return version.relation if version else None
 
-    def _displace(self, old: Relation, key: Key, new: Relation, site: Site) -> None:
+    def _displace(self, old: SchemaObject, key: Slot, new: SchemaObject, site: Site) -> None:
         self.names.release(key, old)
         if old.site is None or old.site.precedes(site):
             old.end = "dropped"
             return
         old.end = "overridden"
         if not _same_definition(old, new):
-            message = f"{key.table} is also defined in {old.site.path}, line {old.site.piece.line}"
-            self.diagnostics.append(site.located(diagnose("redefined", f"{message}; this one counts")))
+            message = f"{key.table} is also defined in {old.site.path}, line {old.site.statement.line}"
+            self.diagnostics.append(site.locate(diagnose("redefined", f"{message}; this one counts")))
 
     def _drop(self, drop: Drop, site: Site) -> None:
         found = self.names.known(drop.name, site) if drop.if_present else self.names.find(drop.name, site)
@@ -167,7 +167,7 @@ class Timeline:
         written = {self.names.place(write.target, site)[1] for site, write in self.writes if write.target}
         for site, query in self._queries:
             name, key = self.names.place(query.name, site)
-            relation = Relation(name, site, query)
+            relation = SchemaObject(name, site, query)
             self.created.append(relation)
             if key not in self.names.final and key not in written and not self._reads(query, name):
                 self.names.bind(key, site, relation)
@@ -184,7 +184,7 @@ class Timeline:
         return name.schema.lower() in schemas or ("" in schemas and not elsewhere)
 
 
-def _same_definition(old: Relation, new: Relation) -> bool:
+def _same_definition(old: SchemaObject, new: SchemaObject) -> bool:
     if not (old.create and new.create and old.site and new.site):
         return False
     if old.create.query and new.create.query:

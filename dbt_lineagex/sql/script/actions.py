@@ -7,25 +7,21 @@ from typing import Literal
 
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import Function
+from dbt_lineagex.data.project import StoredColumn
 from dbt_lineagex.sql.parse import Parsed
 
 NameParts = tuple[str, ...]
 RelationKind = Literal["table", "view", "materialized_view", "query"]
 
 
-@dataclass(frozen=True)
-class DeclaredColumn:
+class DeclaredColumn(StoredColumn, frozen=True):
     """A column as DDL describes it."""
 
-    name: str
-    type: str = ""
     description: str = ""
     origin: Literal["stored", "computed", "metadata"] = "stored"
     expression: str = ""
     computed_from: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
-    insertable: bool = True
-    """An INSERT without a column list gives it a value."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_lineagex.data.diagnostics import Diagnostic
@@ -136,9 +136,9 @@ def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
     if (description := read_description(item)) is not None:
         return replace(column, description=description)
     if item.take("AS IDENTITY", "IDENTITY"):
-        return replace(column, insertable=not item.syntax.skips_identity)
+        return replace(column, generated=item.syntax.skips_identity)
     if item.take("AS ROW START", "AS ROW END"):
-        return replace(column, insertable=item.syntax.positional_generated)
+        return replace(column, generated=not item.syntax.positional_generated)
     if item.take("AS", "MATERIALIZED", "ALIAS"):
         start = item.index
         if item.word == "(" and item.syntax.brackets_end_computed:
@@ -147,12 +147,12 @@ def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
             item.skip_to(("COMMENT", "PERSISTED", "CODEC", "TTL", "FIRST", "AFTER"))
         expression = item.text_since(start)
         sources, calls = _named_in(expression, item)
-        column = replace(column, expression=expression, insertable=item.syntax.positional_generated)
+        column = replace(column, expression=expression, generated=not item.syntax.positional_generated)
         return replace(column, origin="computed", computed_from=sources, calls=calls)
     if item.take("METADATA"):
         return replace(column, origin="metadata")
     if item.take("VIRTUAL" if column.origin == "metadata" else "EPHEMERAL"):
-        return replace(column, insertable=False)
+        return replace(column, generated=True)
     item.skip()
     return column
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from dbt_lineagex.data.diagnostics import diagnose
+from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Script
+from dbt_lineagex.sql.guard import guarded
 from dbt_lineagex.sql.script.actions import Action, Create, DeclareVariables, Problem, Write
 from dbt_lineagex.sql.script.split import StatementText, split
 from dbt_lineagex.sql.script.verbs import read_statement
@@ -42,12 +43,8 @@ def _read(text: str, traits: Traits) -> list[ScriptStatement]:
 
 
 def _guarded(source: StatementText, traits: Traits) -> list[Action]:
-    try:
-        return read_statement(source, traits)
-    except Exception as error:  # noqa: BLE001 - one statement mustn't cost the others
-        # The error's own text may quote a secret.
-        message = f"reading the statement failed with {type(error).__name__}"
-        return [Problem(diagnose("internal_error", message, line=1))]
+    actions = guarded(read_statement, source, traits)
+    return [Problem(actions)] if isinstance(actions, Diagnostic) else actions
 
 
 def _with_variables(action: Action, variables: frozenset[str]) -> Action:

@@ -16,7 +16,7 @@ from dbt_lineagex.sql.traits import Traits
 _Lines = TypeVar("_Lines", Step, Clause)
 
 
-def merged(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolution:
+def added_up(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolution:
     """Each part comes with the number of lines before its statement, and in the order of the statements."""
     if len(parts) == 1 and parts[0][0] == 0:
         return parts[0][1]

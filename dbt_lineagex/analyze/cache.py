@@ -1,4 +1,4 @@
-"""Results of earlier runs, by SQL. An entry holds only while all that it read has the same shape.
+"""Results of earlier runs, by SQL. An entry holds only while all that it read has the same columns.
 
 It is plain data, since it travels between CI jobs, and anything wrong with the file empties it.
 """
@@ -6,8 +6,9 @@ It is plain data, since it travels between CI jobs, and anything wrong with the 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.data.version import versions
+from dbt_lineagex.sql.secrets import holds_secret
+from dbt_lineagex.sql.traits import Traits
 
 _UNSAVED_SHARE = 0.005
 
@@ -26,7 +29,7 @@ class Lookup(Data, frozen=True, array_like=True):
     """A name that the SQL asked for, and a digest of the table that it got."""
 
     parts: tuple[str, ...]
-    shape: bytes
+    table: bytes
 
 
 class Entry(Data, frozen=True, array_like=True):
@@ -47,12 +50,17 @@ def _signature() -> bytes:
     return digest(tuple(versions().values()))
 
 
+def lookups_of(tables: Mapping[tuple[str, ...], Table]) -> tuple[Lookup, ...]:
+    return tuple([Lookup(parts, digest(table)) for parts, table in tables.items()])
+
+
 class Cache:
     """Entries stay encoded until they are asked for."""
 
     def __init__(self) -> None:
         self._entries: dict[bytes, msgspec.Raw] = {}
         self._saved: dict[bytes, msgspec.Raw] = {}
+        self._used: dict[bytes, tuple[str, Collection[Table]]] = {}
 
     @classmethod
     def read(cls, path: Path) -> Cache:
@@ -76,6 +84,10 @@ class Cache:
         self._entries[key] = encoded = msgspec.Raw(_encode(entry))
         return _decode_entry(encoded)
 
+    def keep(self, key: bytes, sql: str, tables: Collection[Table]) -> None:
+        """Mark an entry as one to save. It is the result of this SQL over these tables."""
+        self._used[key] = sql, tables
+
     def take(self) -> tuple[bytes, bytes]:
         """Hand over all the entries, for another cache to `absorb`."""
         entries, self._entries = self._entries, {}
@@ -88,13 +100,30 @@ class Cache:
                 for key, entry in _decode_entries(body).items():
                     self._entries.setdefault(key, entry)
 
-    def save(self, path: Path, keys: Iterable[bytes]) -> None:
-        """Keep only these entries. A few new ones are resolved again faster than a large file is written."""
-        kept = {key: self._entries[key] for key in keys if key in self._entries}
-        new = sum(len(entry) for key, entry in kept.items() if self._saved.get(key) is not entry)
+    def save(self, path: Path, traits: Traits) -> None:
+        """Write the entries that were used, but none that may hold a secret.
+
+        A few new ones are resolved again faster than a large file is written, so they may wait.
+        """
+        is_secret = cache(partial(holds_secret, traits=traits))
+        kept, new = {}, 0
+        for key, (sql, tables) in self._used.items():
+            entry = self._entries[key]
+            if entry is self._saved.get(key):
+                kept[key] = entry
+            elif not (is_secret(sql) or any(map(is_secret, _names(tables)))):
+                kept[key] = entry
+                new += len(entry)
         if new > _UNSAVED_SHARE * sum(map(len, kept.values())):
             with suppress(InputError):  # A run that can't keep its cache is only slower next time.
                 replace_files(path.parent, {path.name: _dump(kept)})
+
+
+def _names(tables: Collection[Table]) -> Iterator[str]:
+    """A table may be named by its URL, and a column without an alias by its expression."""
+    for table in tables:
+        yield table.id
+        yield from (column.name for column in table.columns)
 
 
 def _dump(entries: dict[bytes, msgspec.Raw]) -> tuple[bytes, bytes]:

@@ -1,4 +1,4 @@
-"""A relation through time, and the statements that meet it."""
+"""A table or view as the scripts change it, and the places of their statements."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Site:
     script: int
     index: int
     path: str
-    piece: StatementText
+    statement: StatementText
     session: Session
 
     def precedes(self, other: Site) -> bool:
@@ -38,9 +38,9 @@ class Site:
         ordered = self.script == other.script or (_is_numbered(self.path) and _is_numbered(other.path))
         return ordered and (self.script, self.index) <= (other.script, other.index)
 
-    def located(self, diagnostic: Diagnostic) -> Diagnostic:
+    def locate(self, diagnostic: Diagnostic) -> Diagnostic:
         """From a place in the statement to the place in its file."""
-        return locate_in_script(diagnostic, self.path, self.piece.line, self.piece.column)
+        return locate_in_script(diagnostic, self.path, self.statement.line, self.statement.column)
 
 
 def _is_numbered(path: str) -> bool:
@@ -49,25 +49,25 @@ def _is_numbered(path: str) -> bool:
 
 
 @dataclass(eq=False)
-class Relation:
+class SchemaObject:
     """One table or view, from its CREATE to its DROP. It stays the same through ALTER and RENAME."""
 
     name: Name
-    """The last that it had."""
+    """After its last RENAME."""
     site: Site | None = None
     create: Create | None = None
     """None if it is there before the scripts begin."""
     stored: StoredTable | None = None
     changes: list[Change] = field(default_factory=list)
-    losses: list[tuple[int, RenameColumn | DropColumn]] = field(default_factory=list)
-    """Those of the changes after which a name is gone, with their positions."""
+    name_changes: list[tuple[int, RenameColumn | DropColumn]] = field(default_factory=list)
+    """The changes that rename or drop a column, with their positions among all."""
     description: str = ""
     end: Literal["", "dropped", "overridden"] = ""
     """It is overridden when another file defines the same name, and neither clearly comes first."""
 
     def alter(self, change: Change) -> None:
         if isinstance(change, (RenameColumn, DropColumn)):
-            self.losses.append((len(self.changes), change))
+            self.name_changes.append((len(self.changes), change))
         self.changes.append(change)
 
     @property
@@ -75,6 +75,11 @@ class Relation:
         if self.create:
             return self.create.kind
         return "view" if self.stored and self.stored.is_view else "table"
+
+    @property
+    def is_declared(self) -> bool:
+        """By a script or by the catalog. If not, it is only known to be read or written."""
+        return bool(self.create or self.stored)
 
     @property
     def temporary(self) -> bool:
@@ -88,12 +93,12 @@ class Relation:
 class Version(NamedTuple):
     """A relation after this many of its changes."""
 
-    relation: Relation
+    relation: SchemaObject
     changes: int
 
-    def fate(self, column: str, traits: Traits) -> tuple[str, bool]:
+    def final_name(self, column: str, traits: Traits) -> tuple[str, bool]:
         """The last name of one of its columns, and whether that column is still there in the end."""
-        for position, change in self.relation.losses:
+        for position, change in self.relation.name_changes:
             if position >= self.changes and traits.column_key(change.name) == traits.column_key(column):
                 if isinstance(change, DropColumn):
                     return column, False

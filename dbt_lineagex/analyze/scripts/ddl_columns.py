@@ -1,11 +1,12 @@
-"""The columns of a relation, and how ALTER changes them."""
+"""The columns that CREATE gives a relation, and how ALTER changes them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
+from dbt_lineagex.analyze.node_spec import ColumnList
 from dbt_lineagex.data.lineage import Column
 from dbt_lineagex.sql.script.actions import (
     Change,
@@ -17,10 +18,7 @@ from dbt_lineagex.sql.script.actions import (
 )
 from dbt_lineagex.sql.traits import Traits
 
-
-class Shape(NamedTuple):
-    columns: tuple[DeclaredColumn, ...] = ()
-    complete: bool = False
+DeclaredColumns = ColumnList[DeclaredColumn]
 
 
 def distinct(columns: Iterable[DeclaredColumn], traits: Traits) -> tuple[DeclaredColumn, ...]:
@@ -39,7 +37,10 @@ def copied(columns: Iterable[DeclaredColumn], like: LikeTable, traits: Traits) -
 def of_query(
     declared: Iterable[DeclaredColumn], selected: Iterable[Column], adds: bool, traits: Traits
 ) -> tuple[DeclaredColumn, ...]:
-    """A query's columns with what the column list says of them; if it `adds`, after the list's others."""
+    """A query's columns, with what the column list says of them.
+
+    Where the query `adds` to the list, `CREATE TABLE t (a INT) AS SELECT b` has the columns `a` and `b`.
+    """
     said = {traits.column_key(column.name): column for column in declared}
     made = {}
     for column in selected:
@@ -54,20 +55,22 @@ def of_query(
     return (*(column for key, column in said.items() if key not in made), *made.values())
 
 
-def changed(shape: Shape, changes: Iterable[Change], traits: Traits) -> Shape:
+def altered(before: DeclaredColumns, changes: Sequence[Change], traits: Traits) -> DeclaredColumns:
+    if not changes:
+        return before
     key = traits.column_key
-    columns = {key(column.name): column for column in shape.columns}
+    columns = {key(column.name): column for column in before.columns}
     for change in changes:
         if isinstance(change, DropColumn):
             columns.pop(key(change.name), None)
         elif isinstance(change, RenameColumn):
-            if not shape.complete:
+            if not before.complete:
                 columns.setdefault(key(change.name), DeclaredColumn(change.name))
             renamed = (_renamed(column, change, traits) for column in columns.values())
             columns = {key(column.name): column for column in renamed}
-        elif change.adds or not shape.complete or key(change.column.name) in columns:
+        elif change.adds or not before.complete or key(change.column.name) in columns:
             columns = _put(columns, change, traits)
-    return Shape(tuple(columns.values()), shape.complete)
+    return ColumnList(tuple(columns.values()), before.complete)
 
 
 def _renamed(column: DeclaredColumn, rename: RenameColumn, traits: Traits) -> DeclaredColumn:

@@ -1,0 +1,93 @@
+"""Which columns a relation has, where both its SQL and a list such as the catalog's have a say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from dbt_lineagex.analyze.node_spec import ColumnList, Listed, NodeSpec
+from dbt_lineagex.data.lineage import Column, Edge
+from dbt_lineagex.data.resolution import Resolution, TableColumn
+from dbt_lineagex.sql.traits import Traits
+
+_NESTED_TYPE = re.compile(r"[<\[]|\(\s*[^\d\s]")
+
+
+def readable_columns(
+    made: ColumnList[Listed], listed: ColumnList[Listed], traits: Traits, *, sql_only: bool
+) -> ColumnList[Listed]:
+    """What other statements can read: the listed columns in their order, then the SQL's others.
+
+    With `sql_only` the table is taken to be rebuilt, so the list counts only if the SQL's is incomplete.
+    Either way the list spells a name, and a type that one of them lacks comes from the other.
+    """
+    if not (listed.columns or listed.complete):
+        return made
+    if not (made.columns or made.complete):
+        return listed
+    of_sql = {traits.column_key(column.name): column for column in made.columns}
+    of_list = {traits.column_key(column.name): column for column in listed.columns}
+    columns = of_sql if sql_only and made.complete else of_list | of_sql
+    for key in of_sql.keys() & of_list.keys():
+        own, twin = of_sql[key], of_list[key]
+        type_ = (own.type or twin.type) if sql_only else (twin.type or own.type)
+        columns[key] = replace(own, name=twin.name, type=type_, generated=own.generated or twin.generated)
+    return ColumnList(tuple(columns.values()), made.complete or listed.complete)
+
+
+def table_columns(listed: ColumnList[Listed], identity: Callable[[str], str]) -> tuple[TableColumn, ...]:
+    """For the resolver. `identity` gives the name that fingerprints call a column by."""
+    return tuple([_table_column(c.name, c.type, identity(c.name), c.generated) for c in listed.columns])
+
+
+@lru_cache(maxsize=20_000)
+def _table_column(name: str, type_: str, identity: str, generated: bool) -> TableColumn:
+    """Only a nested type matters to a reader. Without the others, a new scalar type keeps it cached."""
+    nested = type_ if _NESTED_TYPE.search(type_) else ""
+    return TableColumn(name, nested, "" if identity == name else identity, generated)
+
+
+def node_columns(spec: NodeSpec, traits: Traits) -> list[Column]:
+    """Every column of the SQL and of the list, with its lineage."""
+    resolution, listed = spec.resolution, spec.listed
+    if not (listed.columns or listed.complete or spec.partial_failure):
+        return list(resolution.columns)
+    of_sql = {traits.column_key(column.name): column for column in resolution.columns}
+    of_list = {traits.column_key(column.name): column for column in listed.columns}
+    columns = []
+    order = {**of_sql, **of_list} if spec.is_model and resolution.complete else {**of_list, **of_sql}
+    for key in order:
+        column = of_sql.get(key) or unfilled_column(spec, of_list[key].name, traits)
+        if twin := of_list.get(key):
+            column = replace(column, name=twin.name, type=twin.type or column.type)
+        elif listed.complete:
+            column = replace(column, presence="sql")
+        if spec.partial_failure:
+            column = replace(column, status="unknown", reason=spec.partial_failure)
+        columns.append(column)
+    return columns
+
+
+def unfilled_column(spec: NodeSpec, name: str, traits: Traits) -> Column:
+    """A column that the relation has, though its SQL doesn't name it."""
+    if failure := spec.partial_failure or spec.resolution.failure:
+        return Column(name, "unknown", reason=failure, presence=spec.presence)
+    if not spec.resolution.complete:
+        return _through_star(spec.resolution, name, traits)
+    if spec.is_model:
+        return Column(name, "unknown", reason="table_only", presence="table")
+    return Column(name, "root", presence=spec.presence)
+
+
+def _through_star(resolution: Resolution, name: str, traits: Traits) -> Column:
+    """It can only have come through a star over relations whose columns are not all known."""
+    key = traits.column_key(name)
+    remainders = [remainder for remainder in resolution.remainders if key not in remainder.excluded]
+    rival = any(remainder.rival for remainder in remainders)
+    nodes = sorted({remainder.node for remainder in remainders})
+    edges = tuple(Edge(node, name, "identity", (), "ambiguous" if rival else "guessed") for node in nodes)
+    reason = "unattributed_column" if rival else "" if edges else "unexpanded_star"
+    return Column(name, "unknown" if reason else "traced", edges, reason=reason)

@@ -1,0 +1,169 @@
+"""A dbt project's relations, one for each name however often it is declared, and what a name means."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from dbt_lineagex.analyze.engine import failed
+from dbt_lineagex.analyze.node_spec import ColumnList, NodeSpec
+from dbt_lineagex.analyze.relation_names import NameKey, assumed_name, full_name, name_key, node_ids, short_id
+from dbt_lineagex.data.diagnostics import CODES, diagnose
+from dbt_lineagex.data.lineage import About
+from dbt_lineagex.data.project import Declaration, DocumentedColumn, Name, Project, StoredColumn
+from dbt_lineagex.sql.secrets import mask
+from dbt_lineagex.sql.traits import Traits
+
+_BUILDERS_FIRST = ("model", "snapshot", "seed", "source")
+
+
+class DbtNamespace:
+    """`foreseen` are names that only SQL has, from an earlier try. They take part in giving out ids."""
+
+    def __init__(self, project: Project, traits: Traits, foreseen: Iterable[Name] = ()) -> None:
+        self.project = project
+        self.traits = traits
+        self._stored = {name_key(table.name, traits): table.columns for table in project.catalog}
+        groups: dict[NameKey, list[Declaration]] = {}
+        ephemeral = []
+        for declaration in sorted(project.declarations, key=lambda d: (_BUILDERS_FIRST.index(d.kind), d.key)):
+            if declaration.about.materialization == "ephemeral":
+                ephemeral.append(declaration)
+            else:
+                groups.setdefault(name_key(declaration.name, traits), []).append(declaration)
+        self._ids = node_ids([*(group[0].name for group in groups.values()), *foreseen])
+        self._by_key = {key: self._ids[group[0].name] for key, group in groups.items()}
+        self._in_any_database: dict[tuple[str, str], list[NameKey]] = {}
+        for key in groups:
+            self._in_any_database.setdefault(key[1:], []).append(key)
+
+        members = {self._by_key[key]: group for key, group in groups.items()}
+        shorts = Counter(map(short_id, [*self._ids, *(declaration.name for declaration in ephemeral)]))
+        for declaration in ephemeral:
+            short = short_id(declaration.name)
+            members[declaration.key if shorts[short] > 1 or short in members else short] = [declaration]
+        self.ids = {declaration.key: node for node, group in members.items() for declaration in group}
+        """Node ids by dbt id."""
+        self._by_file: dict[str, list[str]] = {}
+        for declaration in project.declarations:
+            if declaration.file:
+                # The SQL that a partial run keeps has its secrets masked, so all paths are compared so.
+                self._by_file.setdefault(mask(declaration.file), []).append(declaration.key)
+        self._builders = {node: group[0] for node, group in members.items()}
+        self.specs = {node: self._spec(node, group) for node, group in members.items()}
+        """As declared, with nothing resolved."""
+        self.undeclared: dict[str, NodeSpec] = {}
+        """The relations that only SQL names."""
+
+    def find(self, parts: Sequence[str], reader: str) -> str:
+        """The id of the relation that a name in this model's SQL means. It is added if it is new."""
+        builder = self._builders[reader]
+        if len(parts) == 1 and (
+            node := self._ephemeral(parts[0], builder) or self._source(parts[0], builder)
+        ):
+            return node
+        database = (self.project.database or builder.name.database) if self.traits.has_databases else ""
+        schema = self.project.target_schema or builder.name.schema
+        if node := self._known(full_name(parts, database, schema, self.traits), parts):
+            return node
+        name = assumed_name(parts, database, schema, self.traits)
+        return self._known(name, parts) or self._add(name)
+
+    def inlined(self, node: str) -> frozenset[str]:
+        """The CTEs that stand for ephemeral models. One whose own SQL is unknown is read as a CTE."""
+        pairs = self._builders[node].inlined
+        return frozenset(
+            cte.lower() for cte, key in pairs if key in self.ids and self.specs[self.ids[key]].sql
+        )
+
+    def ids_are_final(self) -> bool:
+        """False if an undeclared relation collides with another, so that both need their database."""
+        declared = [builder.name for builder in self._builders.values()]
+        shorts = [short_id(spec.name) for spec in self.undeclared.values() if spec.name not in self._ids]
+        taken = map(short_id, [*declared, *self._ids])
+        return len(set(shorts)) == len(shorts) and set(shorts).isdisjoint(taken)
+
+    def _ephemeral(self, name: str, reader: Declaration) -> str | None:
+        keys = (key for cte, key in reader.inlined if cte.lower() == name.lower() and key in self.ids)
+        return next((self.ids[key] for key in keys), None)
+
+    def _source(self, file: str, reader: Declaration) -> str | None:
+        """Sources may share a file, as sheets do. The reader's parents must then say which it is."""
+        keys = self._by_file.get(mask(file), ()) if self._by_file else ()
+        meant = [key for key in keys if key in reader.depends_on] or keys
+        return self.ids[meant[0]] if len(meant) == 1 else None
+
+    def _known(self, name: Name, parts: Sequence[str]) -> str | None:
+        """`s.t` may be declared in another database, since the session's is not always the project's."""
+        key = name_key(name, self.traits)
+        if key in self._by_key:
+            return self._by_key[key]
+        others = [other for other in self._in_any_database.get(key[1:], ()) if len(parts) < 3 or not other[0]]
+        return self._by_key[others[0]] if len(others) == 1 else None
+
+    def _add(self, name: Name) -> str:
+        node = self._ids.get(name) or short_id(name)
+        if node in self.specs or node in self.undeclared:
+            node = f"{name.database}.{node}"
+        self._by_key[name_key(name, self.traits)] = node
+        self.undeclared[node] = NodeSpec(node, name, "external", listed=self._in_catalog(name))
+        return node
+
+    def _in_catalog(self, name: Name) -> ColumnList[StoredColumn]:
+        columns = self._stored.get(name_key(name, self.traits), ())
+        return ColumnList(columns, complete=bool(columns))
+
+    def _spec(self, node: str, group: Sequence[Declaration]) -> NodeSpec:
+        builder = group[0]
+        documented = tuple(column for declaration in group for column in declaration.documented)
+        stored = self._in_catalog(builder.name)
+        is_stored = stored.complete and builder.about.materialization != "ephemeral"
+        spec = NodeSpec(
+            node,
+            builder.name,
+            builder.kind,
+            builder.about if len(group) == 1 else _merged([declaration.about for declaration in group]),
+            sql=builder.sql or "",
+            template=builder.template,
+            listed=stored if is_stored else self._in_documentation(builder.header, documented),
+            presence="both" if is_stored else "documented",
+            documented=documented,
+            depends_on=tuple(dict.fromkeys(self.ids[key] for key in builder.depends_on if key in self.ids)),
+            freshness=builder.freshness,
+        )
+        return _unresolved(spec, builder.language) if spec.is_model else spec
+
+    def _in_documentation(
+        self, header: Sequence[str] | None, documented: Iterable[DocumentedColumn]
+    ) -> ColumnList[StoredColumn]:
+        """A seed's header has all its columns. YAML may have only some, and also fields such as `a.b`."""
+        types = documented_types(documented, self.traits)
+        names = [name for name in types if "." not in name] if header is None else header
+        columns = {self.traits.column_key(name): StoredColumn(name, types.get(name, "")) for name in names}
+        return ColumnList(tuple(columns.values()), complete=header is not None)
+
+
+def documented_types(documented: Iterable[DocumentedColumn], traits: Traits) -> dict[str, str]:
+    return {traits.stored(column.name, column.quoted): column.type for column in documented}
+
+
+def _unresolved(model: NodeSpec, language: str) -> NodeSpec:
+    """A model stays so unless it has SQL to resolve."""
+    code = "not_compiled" if language == "sql" else "python_model"
+    resolution = failed(diagnose(code, CODES[code].meaning))
+    notes = (diagnose("stale", CODES["stale"].meaning),) if model.freshness == "stale" else ()
+    parents = tuple(sorted(model.depends_on))
+    return replace(model, resolution=replace(resolution, tables=parents), diagnostics=notes)
+
+
+def _merged(abouts: Sequence[About]) -> About:
+    """The first is the builder's. The others fill in what it leaves open."""
+    return replace(
+        abouts[0],
+        dbt_ids=tuple(dbt_id for about in abouts for dbt_id in about.dbt_ids),
+        description=next((about.description for about in abouts if about.description), ""),
+        tags=tuple(dict.fromkeys(tag for about in abouts for tag in about.tags)),
+        meta={key: value for about in reversed(abouts) for key, value in about.meta.items()},
+    )

@@ -1,0 +1,130 @@
+"""Resolve statements, each once the relations that it reads are known. It serves dbt and scripts alike.
+
+The caller says what a name means (`Find`), and gives each relation a task that works out its columns.
+The methods that return a generator are parts of such tasks, to be run with `yield from`.
+
+sqlglot is imported only when SQL must be parsed. That takes longer than a run that finds all in the cache.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Generic
+
+from dbt_lineagex.analyze.cache import Cache, Entry, digest, lookups_of
+from dbt_lineagex.analyze.functions import DeclaredFunctions
+from dbt_lineagex.analyze.recording_catalog import Find, RecordingCatalog
+from dbt_lineagex.analyze.scheduler import R, Scheduler, T
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import Function
+from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.sql.traits import Traits
+
+if TYPE_CHECKING:
+    from dbt_lineagex.sql.parse import Parsed
+
+
+@dataclass
+class Query:
+    """A SELECT. `names` and `inlined` are as for `resolve_query`."""
+
+    sql: str
+    names: Sequence[str] = ()
+    inlined: frozenset[str] = frozenset()
+    parsed: Parsed | None = None
+    key: bytes = b""
+    """From `Engine.cache_key`. Without one the result is not cached."""
+
+
+class Engine(Generic[R]):
+    def __init__(
+        self, task_of: Callable[[R], Iterator[R]], traits: Traits, functions: Sequence[Function], cache: Cache
+    ) -> None:
+        self._scheduler = Scheduler(task_of)
+        self._traits = traits
+        self._functions = DeclaredFunctions(functions)
+        self._cache = cache
+        self._environment = digest((traits.name, *functions))
+
+    def run(self, task: Iterable[R]) -> None:
+        """Run a task, or simply finish a list of relations."""
+        self._scheduler.run(task)
+
+    def cache_key(self, node: str, query: Query) -> bytes:
+        """All that the result depends on, apart from the tables that the query reads."""
+        return digest((self._environment, node, query.sql, query.names, sorted(query.inlined)))
+
+    def query(self, query: Query, find: Find[R], take: Callable[[Resolution], None]) -> Iterator[R]:
+        """Give the query's lineage to `take`.
+
+        An incremental model reads itself before its columns are known, and so does a cycle. The query is
+        then resolved again once they are, and `take` gets the better result too.
+        """
+        resolution, catalog = (yield from self._cached(query, find)) or (yield from self._fresh(query, find))
+        if query.key:
+            self._cache.keep(query.key, query.sql, catalog.tables.values())
+        take(resolution)
+
+        def again() -> Iterator[R]:
+            if not catalog.is_current():
+                query.key = query.key and digest((query.key, "again"))
+                yield from self.query(query, find, take)
+
+        self._scheduler.after_unfinished(catalog.relations, again())
+
+    def writes(
+        self, statement: Parsed, find: Find[R]
+    ) -> Generator[R, None, dict[str, Resolution] | Diagnostic]:
+        """The lineage of each table that the statement writes, by its id."""
+        from dbt_lineagex.resolve.statement import resolve_writes
+
+        return (yield from self._resolve(partial(resolve_writes, statement), find))[0]
+
+    def _cached(
+        self, query: Query, find: Find[R]
+    ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]] | None]:
+        if (entry := self._cache.get(query.key)) is None:
+            return None
+        names = [lookup.parts for lookup in entry.lookups]
+        _, catalog = yield from self._when_ready(lambda catalog: list(map(catalog.table, names)), find)
+        return (entry.resolution, catalog) if lookups_of(catalog.tables) == entry.lookups else None
+
+    def _fresh(
+        self, query: Query, find: Find[R]
+    ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]]]:
+        from dbt_lineagex.resolve.statement import resolve_query
+        from dbt_lineagex.sql.parse import parse
+
+        def resolve(catalog: RecordingCatalog[R]) -> Resolution:
+            query.parsed = query.parsed or parse(query.sql, self._traits, skipped_ctes=query.inlined)
+            return resolve_query(query.parsed, query.parsed.tree, catalog, query.names, query.inlined)
+
+        result, catalog = yield from self._resolve(resolve, find)
+        resolution = failed(result) if isinstance(result, Diagnostic) else result
+        if query.key:
+            resolution = self._cache.put(query.key, Entry(lookups_of(catalog.tables), resolution)).resolution
+        return resolution, catalog
+
+    def _resolve(
+        self, resolve: Callable[[RecordingCatalog[R]], T], find: Find[R]
+    ) -> Generator[R, None, tuple[T | Diagnostic, RecordingCatalog[R]]]:
+        from dbt_lineagex.sql.guard import guarded
+
+        return self._when_ready(lambda catalog: guarded(resolve, catalog), find)
+
+    def _when_ready(
+        self, work: Callable[[RecordingCatalog[R]], T], find: Find[R]
+    ) -> Generator[R, None, tuple[T, RecordingCatalog[R]]]:
+        """Do the work, and wait for the relations that it read. If that changes them, do it again."""
+        while True:
+            catalog = RecordingCatalog(find, self._functions)
+            result = work(catalog)
+            yield from catalog.relations
+            if catalog.is_current():
+                return result, catalog
+
+
+def failed(diagnostic: Diagnostic) -> Resolution:
+    return Resolution(complete=False, diagnostics=(diagnostic,), failure=diagnostic.code)

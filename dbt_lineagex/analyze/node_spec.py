@@ -1,0 +1,52 @@
+"""What dbt or the scripts say of one relation. `assemble` makes a node of it."""
+
+from __future__ import annotations
+
+from typing import Generic, TypeVar
+
+from dbt_lineagex.data.base import Data
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.lineage import About, Freshness, NodeKind, Presence, Statement
+from dbt_lineagex.data.project import DocumentedColumn, Name, StoredColumn
+from dbt_lineagex.data.resolution import Resolution
+
+Listed = TypeVar("Listed", bound=StoredColumn)
+
+
+class ColumnList(Data, Generic[Listed], frozen=True):
+    columns: tuple[Listed, ...] = ()
+    complete: bool = False
+    """If not, the relation may have other columns too."""
+
+
+class NodeSpec(Data, frozen=True):
+    id: str
+    name: Name
+    kind: NodeKind
+    about: About = About()
+    sql: str = ""
+    statements: tuple[Statement, ...] = ()
+    """These, or else `template`, map `sql` to the author's files."""
+    template: str = ""
+    resolution: Resolution = Resolution()
+    """With a `failure`, its `tables` are the parents that are known."""
+    partial_failure: str = ""
+    """The code of a statement that couldn't be read, though others could. It may fill any column."""
+    listed: ColumnList[StoredColumn] = ColumnList()
+    """Its columns according to the catalog, the DDL or the documentation."""
+    presence: Presence = "both"
+    """`documented` if that list comes only from YAML or a seed's header."""
+    documented: tuple[DocumentedColumn, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    """The ids of its declared parents."""
+    freshness: Freshness = "current"
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    @property
+    def is_model(self) -> bool:
+        """Its query decides which columns it has. In any other relation, SQL only fills the listed ones."""
+        return self.kind in ("model", "snapshot")
+
+    @property
+    def complete(self) -> bool:
+        return self.listed.complete or (self.is_model and self.resolution.complete)

@@ -1,0 +1,218 @@
+"""Resolve the scripts' statements: first the definitions, which decide the columns, then the writes."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlglot import exp
+
+from dbt_lineagex.analyze.cache import Cache
+from dbt_lineagex.analyze.column_lists import readable_columns, table_columns
+from dbt_lineagex.analyze.engine import Engine, Query, failed
+from dbt_lineagex.analyze.node_spec import ColumnList
+from dbt_lineagex.analyze.scheduler import Progress, with_progress
+from dbt_lineagex.analyze.scripts.ddl_columns import DeclaredColumns, altered, copied, distinct, of_query
+from dbt_lineagex.analyze.scripts.ids import Ids
+from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Site, Version
+from dbt_lineagex.analyze.scripts.timeline import Timeline
+from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.edges import Key
+from dbt_lineagex.data.lineage import Function
+from dbt_lineagex.data.resolution import Resolution, Table
+from dbt_lineagex.sql.script.actions import Create, DeclaredColumn, LikeTable, NameParts, Write
+from dbt_lineagex.sql.script.cursor import problem_at
+
+_UNKNOWN: DeclaredColumns = ColumnList()
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """What one statement puts into one relation."""
+
+    site: Site
+    target: Version
+    resolution: Resolution
+    seen: Mapping[str, Version]
+    """The relations as the statement saw them, by their ids."""
+    defines: bool = False
+
+
+@dataclass
+class _Names:
+    """What the names in one statement mean."""
+
+    site: Site
+    creating: SchemaObject | None = None
+    target: NameParts = ()
+    inserted: SchemaObject | None = None
+    """The target, if the statement is an INSERT or a MERGE."""
+    versions: dict[NameParts, Version] = field(default_factory=dict)
+
+
+class ScriptResolver:
+    def __init__(
+        self, timeline: Timeline, ids: Ids, functions: Sequence[Function], old_names: Mapping[Key, str]
+    ) -> None:
+        self.timeline = timeline
+        self.traits = timeline.traits
+        self.ids = ids
+        self.definitions: dict[SchemaObject, Contribution] = {}
+        self.writes: list[Contribution] = []
+        self.diagnostics: list[Diagnostic] = []
+        self._old_names = old_names
+        self._engine = Engine(self._task, self.traits, functions, Cache())
+        self._columns: dict[SchemaObject, DeclaredColumns] = {}
+        """Before any ALTER."""
+        self._tables: dict[SchemaObject, dict[int, Table]] = {}
+        self._inserts: dict[SchemaObject, list[tuple[Site, Write]]] = {}
+
+    def run(self, progress: Progress | None) -> None:
+        for site, write in self.timeline.writes:
+            if (target := self._names_in(write, site).inserted) and not target.is_declared:
+                self._inserts.setdefault(target, []).append((site, write))
+        definitions = ([relation] for relation in self.timeline.created)
+        writes = (self._add_write(write, site) for site, write in self.timeline.writes)
+        for task in with_progress([*definitions, *writes], progress):
+            self._engine.run(task)
+
+    def contributions(self) -> list[Contribution]:
+        return [*self.definitions.values(), *self.writes]
+
+    def columns(self, version: Version) -> DeclaredColumns:
+        relation = version.relation
+        first = self._columns.get(relation) or self._with_catalog(relation, _UNKNOWN)
+        return altered(first, relation.changes[: version.changes], self.traits)
+
+    def _task(self, relation: SchemaObject) -> Iterator[SchemaObject]:
+        if relation.site and relation.create:
+            yield from self._create(relation, relation.create, relation.site)
+        elif relation in self._inserts:
+            yield from self._infer_columns(relation)
+
+    def _create(self, relation: SchemaObject, create: Create, site: Site) -> Iterator[SchemaObject]:
+        names = _Names(site, creating=relation)
+        declared = yield from self._declared(create, names)
+        adds = create.kind == "table" and self.traits.syntax.adds_query_columns
+
+        def take(resolution: Resolution) -> None:
+            columns = of_query(
+                declared.columns, resolution.columns, adds or bool(resolution.failure), self.traits
+            )
+            self._set_columns(relation, ColumnList(columns, resolution.complete))
+            self.definitions[relation] = Contribution(
+                site, Version(relation, 0), resolution, self._seen(names), defines=True
+            )
+
+        if create.failure:
+            take(failed(create.failure))
+        elif create.query:
+            renamed = () if adds else [column.name for column in declared.columns]
+            query = Query(create.query.sql, renamed, parsed=create.query)
+            yield from self._engine.query(query, partial(self._find, names), take)
+        else:
+            self._set_columns(relation, declared)
+
+    def _declared(self, create: Create, names: _Names) -> Generator[SchemaObject, None, DeclaredColumns]:
+        columns: list[DeclaredColumn] = []
+        complete = bool(create.columns)
+        for item in create.columns:
+            if not isinstance(item, LikeTable):
+                columns.append(item)
+                continue
+            version = self._version(names, item.name)
+            yield version.relation
+            if self._is_missing(version.relation):
+                message = f"there is no table {'.'.join(item.name)}"
+                problem = problem_at(names.site.statement.text, item.offset, "missing_relation", message)
+                self.diagnostics.append(names.site.locate(problem))
+            other = self.columns(version.relation.latest if item.inherits else version)
+            columns += copied(other.columns, item, self.traits)
+            complete = complete and other.complete
+        return ColumnList(distinct(columns, self.traits), complete)
+
+    def _infer_columns(self, relation: SchemaObject) -> Iterator[SchemaObject]:
+        """A table that nothing declares has at least the columns that are inserted into it."""
+        columns = []
+        for site, write in self._inserts[relation]:
+            found = yield from self._resolve(write, self._names_in(write, site))
+            inserted = found.get(self.ids.of(relation), Resolution()).columns
+            columns += [DeclaredColumn(column.name, column.type) for column in inserted]
+        self._set_columns(relation, ColumnList(distinct(columns, self.traits)))
+
+    def _add_write(self, write: Write, site: Site) -> Iterator[SchemaObject]:
+        names = self._names_in(write, site)
+        found = yield from self._resolve(write, names)
+        seen = self._seen(names)
+        # The target shares its id with a table that the statement reads, if it later takes that one's name.
+        targets = dict(seen)
+        if target := names.versions.get(write.target):
+            targets[self.ids.of(target.relation)] = target
+        for node, resolution in found.items():
+            if node in targets:
+                yield targets[node].relation
+                self.writes.append(Contribution(site, targets[node], resolution, seen))
+            else:
+                self.diagnostics += map(site.locate, resolution.diagnostics)
+
+    def _resolve(self, write: Write, names: _Names) -> Generator[SchemaObject, None, dict[str, Resolution]]:
+        """By the target's id, which is empty if the statement is too broken to tell."""
+        find = partial(self._find, names)
+        found = (yield from self._engine.writes(write.statement, find)) if write.statement else write.failure
+        if isinstance(found, Diagnostic):
+            return {find(write.target)[0].id if write.target else "": failed(found)}
+        return found or {}
+
+    def _names_in(self, write: Write, site: Site) -> _Names:
+        inserts = (
+            write.target and write.statement and isinstance(write.statement.tree, (exp.Insert, exp.Merge))
+        )
+        inserted = self.timeline.names.find(write.target, site)[1].relation if inserts else None
+        return _Names(site, target=write.target, inserted=inserted)
+
+    def _version(self, names: _Names, parts: NameParts) -> Version:
+        excluded = names.creating
+        if names.inserted and (len(names.target) > 2) != (len(parts) > 2) and not names.site.session.database:
+            # `INSERT INTO s.t SELECT * FROM prod.s.t` copies from another database, whichever this is.
+            excluded = names.inserted
+        return self.timeline.names.find(parts, names.site, excluded)[1]
+
+    def _find(self, names: _Names, parts: NameParts) -> tuple[Table, SchemaObject | None]:
+        if parts not in names.versions:
+            names.versions[parts] = self._version(names, parts)
+        relation, changes = version = names.versions[parts]
+        if relation is names.inserted and not relation.is_declared:
+            # The columns that other statements insert have no known order, so they give this one none.
+            return Table(self.ids.of(relation), complete=False, missing=self._is_missing(relation)), None
+        tables = self._tables.setdefault(relation, {})
+        if changes not in tables:
+            tables[changes] = self._table(version)
+        return tables[changes], relation
+
+    def _seen(self, names: _Names) -> dict[str, Version]:
+        """An id that the target shares with a relation that is read stands for the one that is read."""
+        target_first = sorted(names.versions.items(), key=lambda item: item[0] != names.target)
+        return {self.ids.of(version.relation): version for _, version in target_first}
+
+    def _table(self, version: Version) -> Table:
+        node, listed = self.ids.of(version.relation), self.columns(version)
+
+        def identity(column: str) -> str:
+            name = version.final_name(column, self.traits)[0]
+            return self._old_names.get((node, name), name)
+
+        missing = self._is_missing(version.relation)
+        return Table(node, table_columns(listed, identity), listed.complete, missing=missing)
+
+    def _set_columns(self, relation: SchemaObject, columns: DeclaredColumns) -> None:
+        self._columns[relation] = self._with_catalog(relation, columns)
+        self._tables.pop(relation, None)
+
+    def _with_catalog(self, relation: SchemaObject, made: DeclaredColumns) -> DeclaredColumns:
+        stored = relation.stored.columns if relation.stored else ()
+        listed = ColumnList(tuple(DeclaredColumn(c.name, c.type, c.generated) for c in stored), bool(stored))
+        return readable_columns(made, listed, self.traits, sql_only=True)
+
+    def _is_missing(self, relation: SchemaObject) -> bool:
+        return not relation.is_declared and relation.name.database in self.traits.syntax.empty_databases
