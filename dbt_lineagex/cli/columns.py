@@ -16,7 +16,7 @@ from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.spreadsheet import Cell, to_csv
 from dbt_lineagex.outputs.terminal import paint, show, table, write
-from dbt_lineagex.query.columns import HEADER
+from dbt_lineagex.query.column_table import HEADER
 
 
 # SQL that begins with a comment looks like an option.

@@ -19,7 +19,7 @@ from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.publish import publishable
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
-from dbt_lineagex.query.columns import Row, column_rows, referenced_rows
+from dbt_lineagex.query.column_table import ColumnRow, column_rows, referenced_rows
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.script.actions import Create, Problem, Write
 from dbt_lineagex.sql.script.script_reader import statements_of
@@ -27,7 +27,7 @@ from dbt_lineagex.sql.traits import Traits
 
 
 class TracedQuery(NamedTuple):
-    rows: list[Row]
+    rows: list[ColumnRow]
     warnings: list[str]
 
 

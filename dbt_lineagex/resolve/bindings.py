@@ -8,10 +8,9 @@ from operator import itemgetter
 
 from dbt_lineagex.data.lineage import Read, Span
 from dbt_lineagex.data.references import Binding, Reference, References
-from dbt_lineagex.resolve.core.mentions import Mention, NameSource
-from dbt_lineagex.resolve.core.quoting import position
+from dbt_lineagex.resolve.core.excerpts import position
 from dbt_lineagex.resolve.core.relations import Relation
-from dbt_lineagex.resolve.core.values import Value
+from dbt_lineagex.resolve.core.values import Mention, NameSource, Value
 from dbt_lineagex.sql.call_names import name_span
 from dbt_lineagex.sql.parser.versions import meta_get
 

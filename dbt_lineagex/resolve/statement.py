@@ -11,14 +11,14 @@ from dbt_lineagex.data.references import References
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.bindings import references
 from dbt_lineagex.resolve.core.catalog import Catalog
-from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Walk
 from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.core.values import combination
 from dbt_lineagex.resolve.from_items.aliases import renamed
-from dbt_lineagex.resolve.report import report
+from dbt_lineagex.resolve.result import resolution_of
 from dbt_lineagex.resolve.select.ctes import Ctes
 from dbt_lineagex.resolve.select.queries import query as any_query
 from dbt_lineagex.sql.parse import Parsed
@@ -40,7 +40,7 @@ def resolve_query(
     """
     scope = Scope(_walk(parsed, catalog, inlined))
     with deep_stack():
-        return report(renamed(_output(parsed, query, scope), names, query, scope), scope.walk)
+        return resolution_of(renamed(_output(parsed, query, scope), names, query, scope), scope.walk)
 
 
 def find_references(
@@ -62,7 +62,7 @@ def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
         branches: dict[str, list[Relation]] = {}
         for table, relation in walk.writes:
             branches.setdefault(table.id, []).append(relation)
-        return {table: report(_added_up(written, tree), walk) for table, written in branches.items()}
+        return {table: resolution_of(_added_up(written, tree), walk) for table, written in branches.items()}
 
 
 def _output(parsed: Parsed, query: exp.Expr, scope: Scope) -> Relation:
@@ -97,7 +97,7 @@ def _added_up(branches: Sequence[Relation], tree: exp.Expr) -> Relation:
             value = (
                 combination(first.name, "", tree.key.upper(), term, values) if len(values) > 1 else values[0]
             )
-            first = first.holding(value.meaning(term))
+            first = first.with_value(value.with_term(term))
         fields.append(first)
     rows = branches[0].rows
     if len(branches) > 1:

@@ -7,12 +7,12 @@ from typing import cast, get_args
 
 from msgspec.structs import replace
 
+from dbt_lineagex.data.edges import Kind, through
 from dbt_lineagex.data.lineage import DirectKind, Input, Span, Step
 from dbt_lineagex.resolve.bindings import ReadValues
-from dbt_lineagex.resolve.core.mentions import Mention
-from dbt_lineagex.resolve.core.quoting import Quote
+from dbt_lineagex.resolve.core.excerpts import Excerpt
 from dbt_lineagex.resolve.core.scope import Walk
-from dbt_lineagex.resolve.core.values import Formula, Kind, through
+from dbt_lineagex.resolve.core.values import Mention, PendingStep
 from dbt_lineagex.sql.call_names import name_span
 
 KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind)}
@@ -20,7 +20,7 @@ KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind
 
 def user_calls(calls: Iterable[Mention]) -> tuple[str, ...]:
     """The names of the functions that may be the user's, each once."""
-    return tuple(dict.fromkeys(call.name for call in calls if call.may_be_users))
+    return tuple(dict.fromkeys(call.name for call in calls if call.maybe_user_defined))
 
 
 class Steps:
@@ -29,10 +29,10 @@ class Steps:
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
         self._read = ReadValues(walk.mentions)
-        self._indexes: dict[Formula, int] = {}
+        self._indexes: dict[PendingStep, int] = {}
         self.listed: list[Step] = []
 
-    def index(self, last: Formula) -> int:
+    def index(self, last: PendingStep) -> int:
         pending = [last]
         while pending:
             step = pending[-1]
@@ -48,24 +48,24 @@ class Steps:
             pending.pop()
         return self._indexes[last]
 
-    def _step(self, step: Formula) -> Step:
+    def _step(self, step: PendingStep) -> Step:
         inputs = self._inputs(step)
         if isinstance(step.place, str):
             return Step(step.name, step.place, step.block, 0, 0, inputs, step.role)
-        quote = self._walk.quoter.quote(step.place)
+        excerpt = self._walk.excerpts.of(step.place)
         return Step(
             step.name,
-            quote.text,
+            excerpt.text,
             step.block,
-            quote.line,
-            quote.end_line,
-            self._with_spans(inputs, quote),
+            excerpt.line,
+            excerpt.end_line,
+            self._with_spans(inputs, excerpt),
             step.role,
             user_calls(step.calls) if step.calls else (),
             self._cased(step.calls) if step.calls else (),
         )
 
-    def _inputs(self, step: Formula) -> tuple[Input, ...]:
+    def _inputs(self, step: PendingStep) -> tuple[Input, ...]:
         inputs: dict[Input, None] = {}
         for use in step.uses:
             if use.value.step:
@@ -77,13 +77,13 @@ class Steps:
                     inputs[Input(-1, node, column, kind, use.functions)] = None
         return tuple(inputs)
 
-    def _with_spans(self, inputs: tuple[Input, ...], quote: Quote) -> tuple[Input, ...]:
+    def _with_spans(self, inputs: tuple[Input, ...], excerpt: Excerpt) -> tuple[Input, ...]:
         """In `abs(a) + a` two inputs are `a`. The first of them gets both spans."""
-        if quote.start is None:
+        if excerpt.start is None:
             return inputs
         spans: dict[tuple[int, str, str], dict[Span, None]] = {}
-        for span, value in self._read.within(quote.start, quote.start + len(quote.text)):
-            if len(inputs) == 1 and span == (0, len(quote.text)):
+        for span, value in self._read.within(excerpt.start, excerpt.start + len(excerpt.text)):
+            if len(inputs) == 1 and span == (0, len(excerpt.text)):
                 return inputs
             if value.step in self._indexes:
                 spans.setdefault((self._indexes[value.step], "", ""), {})[span] = None

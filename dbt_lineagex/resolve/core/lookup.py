@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct, structs
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.references import MentionRole
-from dbt_lineagex.resolve.core.mentions import Mention, NameSource
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
 from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.types import Type
-from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive, unknown_value
+from dbt_lineagex.resolve.core.values import Mention, NameSource, Value, ValueUse, derive, unknown_value
 from dbt_lineagex.sql.parser.versions import call_arguments
 from dbt_lineagex.sql.syntax import VARIABLE
 
@@ -27,13 +27,13 @@ class Found(Struct, frozen=True):
     value: Value
     name: str
     path: Sequence[str] = ()
-    """The parts that go on into the value's fields."""
+    """The parts after the column's name: `city` in `t.address.city`."""
     row: Relation | None = None
     """The relation, if the reference is to its whole row."""
     named_by: NameSource = None
 
 
-class _Reference(Struct, frozen=True):
+class _DottedName(Struct, frozen=True):
     parts: Sequence[exp.Expr]
     names: Sequence[str]
     keys: Sequence[str]
@@ -52,7 +52,7 @@ def find(parts: Sequence[exp.Expr], scope: Scope, *, guess: bool = True) -> Foun
     walk = scope.walk
     names = [walk.name(part) for part in parts]
     keys = names if walk.traits.exact_columns else [name.lower() for name in names]
-    reference = _Reference(parts, names, keys)
+    reference = _DottedName(parts, names, keys)
     rules = (
         (_listed, _whole_row, _variable, _pseudo_column, _nested_parts, _unlisted)
         if guess
@@ -63,7 +63,7 @@ def find(parts: Sequence[exp.Expr], scope: Scope, *, guess: bool = True) -> Foun
         while owner:
             if found := rule(reference, owner):
                 return found if owner is scope else _correlated(found, _outer_mark(scope, owner))
-            if rule is _listed and guess and _may_hide(reference, owner):
+            if rule is _listed and guess and _stays_local(reference, owner):
                 break
             owner = owner.parent
     return None
@@ -84,7 +84,7 @@ def relation_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
     for owner in _outwards(scope):
         if relation := owner.sources.relation_named(keys):
             mark = _outer_mark(scope, owner)
-            return relation if owner is scope else relation.meaning(lambda t: t.marked(mark))  # noqa: B023
+            return relation if owner is scope else relation.map_terms(lambda t: t.marked(mark))  # noqa: B023
     return None
 
 
@@ -105,8 +105,8 @@ def row_value(relation: Relation) -> Value:
     """A relation's whole row, with its column names, since `to_json(t)` shows them."""
     if relation.row:
         return relation.row
-    uses = [Use(field.value, Kind.transformation) for field in relation.fields]
-    uses += (Use(rest.value or unknown_value("unexpanded_star", "*")) for rest in relation.rest)
+    uses = [ValueUse(field.value, Kind.transformation) for field in relation.fields]
+    uses += (ValueUse(rest.value or unknown_value("unexpanded_star", "*")) for rest in relation.rest)
     terms = [field.value.term for field in relation.fields] + [rest.term for rest in relation.rest]
     term = apply(f"row{[field.key for field in relation.fields]}", terms, place=relation.rows.fingerprint)
     fields = tuple((field.name, field.value.term.type) for field in relation.fields)
@@ -120,21 +120,21 @@ def _outwards(scope: Scope | None) -> Iterator[Scope]:
 
 
 def _outer_mark(scope: Scope, owner: Scope) -> str:
-    """How many queries out a column is, which stays the same when the whole moves into a CTE."""
+    """How many queries out a column is. Unlike a depth, that stays when the query moves into a CTE."""
     return f"^{scope.level - owner.level}"
 
 
 def _correlated(found: Found, mark: str) -> Found:
     """An outer query's column isn't the inner query's, even where both scan the same table."""
-    return structs.replace(found, value=found.value.meaning(found.value.term.marked(mark)))
+    return structs.replace(found, value=found.value.with_term(found.value.term.marked(mark)))
 
 
-def _may_hide(reference: _Reference, scope: Scope) -> bool:
+def _stays_local(reference: _DottedName, scope: Scope) -> bool:
     """A bare name is likelier an undescribed table's own column than one of an outer query."""
     return len(reference.keys) == 1 and any(rest.tables for rest in scope.sources.rest)
 
 
-def _listed(reference: _Reference, scope: Scope) -> Found | None:
+def _listed(reference: _DottedName, scope: Scope) -> Found | None:
     keys, traits = reference.keys, scope.walk.traits
     if len(keys) == 1:
         return _bare(reference, scope, 0)
@@ -156,13 +156,13 @@ def _listed(reference: _Reference, scope: Scope) -> Found | None:
         and scope.any_qualifier
         and (found := _bare(reference, scope, 1) or _unlisted(reference, scope, 1))
     ):
-        return structs.replace(found, value=found.value.meaning(found.value.term.marked(keys[0])))
+        return structs.replace(found, value=found.value.with_term(found.value.term.marked(keys[0])))
     if not found and (relation := scope.sources.relation_named(keys[:1])):
         return _missing(reference.parts, scope, relation, 1)
     return found
 
 
-def _bare(reference: _Reference, scope: Scope, at: int) -> Found | None:
+def _bare(reference: _DottedName, scope: Scope, at: int) -> Found | None:
     key = reference.keys[at]
     aliases = scope.aliases if scope.precedence != "never" else None
     alias = aliases(key) if aliases and scope.precedence == "alias" else None
@@ -183,7 +183,7 @@ def _tie_breaker(key: str, aliases: AliasLookup | None, scope: Scope) -> Field |
     """Where several inputs have a name, it means an unnested element of that alias, or else an output."""
     element = scope.sources.relation_named([key]) if scope.walk.traits.path_unnest else None
     if element and element.row:
-        return next(iter(element.named(key)), Field(key, key, element.row)).holding(element.row)
+        return next(iter(element.named(key)), Field(key, key, element.row)).with_value(element.row)
     return aliases(key) if aliases else None
 
 
@@ -192,7 +192,7 @@ def _reads_own_name(alias: Value, name: str) -> bool:
     return any(column == name and certainty != "certain" for _, column, certainty in alias.direct)
 
 
-def _qualified(reference: _Reference, scope: Scope, relation: Relation, at: int) -> Found | None:
+def _qualified(reference: _DottedName, scope: Scope, relation: Relation, at: int) -> Found | None:
     name, key = reference.names[at], reference.keys[at]
     if len(reference.keys) > at + 1 and (fields := relation.named(".".join(reference.keys[at:]))):
         return _one_of(fields[:1], reference, scope, len(reference.keys))
@@ -206,7 +206,7 @@ def _qualified(reference: _Reference, scope: Scope, relation: Relation, at: int)
     return _guessed(value, reference, scope, at) if value else None
 
 
-def _one_of(fields: Sequence[Field], reference: _Reference, scope: Scope, at: int) -> Found:
+def _one_of(fields: Sequence[Field], reference: _DottedName, scope: Scope, at: int) -> Found:
     field, path = fields[0], reference.names[at + 1 :]
     if len(fields) == 1 or scope.walk.traits.first_match:
         return Found(field.value, field.name, path, None, field.named_by)
@@ -214,12 +214,12 @@ def _one_of(fields: Sequence[Field], reference: _Reference, scope: Scope, at: in
     tables = sorted({table for value in values for table, _, _ in value.direct})
     message = f"column {field.name} is ambiguous: more than one input has it"
     scope.walk.report("ambiguous_column", message, reference.parts[0], (*tables, field.name))
-    merged = derive(apply("any of", [value.term for value in values]), map(Use, values))
+    merged = derive(apply("any of", [value.term for value in values]), map(ValueUse, values))
     direct = {(table, column, "ambiguous"): kind for (table, column, _), kind in merged.direct.items()}
     return Found(structs.replace(merged, direct=direct, unknown="ambiguous_column"), field.name, path)
 
 
-def _whole_row(reference: _Reference, scope: Scope) -> Found | None:
+def _whole_row(reference: _DottedName, scope: Scope) -> Found | None:
     relation = scope.sources.relation_named(reference.keys)
     if relation is None or not (relation.row or scope.walk.traits.whole_row):
         return None
@@ -228,7 +228,7 @@ def _whole_row(reference: _Reference, scope: Scope) -> Found | None:
     return Found(row_value(relation), reference.names[-1], row=relation)
 
 
-def _element(relation: Relation, element: Value, reference: _Reference, at: int) -> Found:
+def _element(relation: Relation, element: Value, reference: _DottedName, at: int) -> Found:
     """In `unnest(a) as e` the alias stands for the element, and any further parts are its fields."""
     own = relation.named(reference.keys[at])
     return Found(
@@ -236,8 +236,8 @@ def _element(relation: Relation, element: Value, reference: _Reference, at: int)
     )
 
 
-def _variable(reference: _Reference, scope: Scope) -> Found | None:
-    """A column hides a script's variable of its name, but none is guessed for it."""
+def _variable(reference: _DottedName, scope: Scope) -> Found | None:
+    """A script's variable. It loses to a listed column of its name, and wins over a guessed one."""
     if "${" in reference.keys[-1]:
         return _template_variable(reference, scope)
     if reference.keys[0].lower() not in scope.walk.script_variables:
@@ -245,7 +245,7 @@ def _variable(reference: _Reference, scope: Scope) -> Found | None:
     return Found(Value(Term(f"variable {'.'.join(reference.keys).lower()!r}")), reference.names[-1])
 
 
-def _template_variable(reference: _Reference, scope: Scope) -> Found | None:
+def _template_variable(reference: _DottedName, scope: Scope) -> Found | None:
     """`${day}` is taken for a value. As a whole select item it may be any columns, as may `a_${x}`."""
     name, column = reference.names[-1], reference.parts[0].parent
     if len(reference.keys) > 1 or not re.fullmatch(VARIABLE, name):
@@ -255,7 +255,7 @@ def _template_variable(reference: _Reference, scope: Scope) -> Found | None:
     return Found(Value(Term(f"variable {name!r}")), name)
 
 
-def _pseudo_column(reference: _Reference, scope: Scope) -> Found | None:
+def _pseudo_column(reference: _DottedName, scope: Scope) -> Found | None:
     """`rownum`, `sequence.nextval`, `dbms_random.value` and `_metadata.file_path`."""
     words, traits = [key.lower() for key in reference.keys], scope.walk.traits
     at = -1 if words[-1] in _SEQUENCE_WORDS else 0
@@ -280,7 +280,7 @@ def _is_hierarchical(node: exp.Expr) -> bool:
     return bool(select and select.args.get("connect"))
 
 
-def _nested_parts(reference: _Reference, scope: Scope) -> Found | None:
+def _nested_parts(reference: _DottedName, scope: Scope) -> Found | None:
     """`goals`, where the table has the columns `goals.id` and `goals.price`."""
     if len(reference.keys) > 1 or not scope.walk.traits.dotted_fields:
         return None
@@ -290,7 +290,7 @@ def _nested_parts(reference: _Reference, scope: Scope) -> Found | None:
     return Found(row_value(row), reference.names[0], row=row) if fields else None
 
 
-def _unlisted(reference: _Reference, scope: Scope, at: int = 0) -> Found | None:
+def _unlisted(reference: _DottedName, scope: Scope, at: int = 0) -> Found | None:
     traits, path = scope.walk.traits, reference.keys[at + 1 :]
     if path and not (traits.dotted_fields or path[0] in traits.properties):
         return None
@@ -302,7 +302,7 @@ def _unlisted(reference: _Reference, scope: Scope, at: int = 0) -> Found | None:
 
 
 def _claimed(name: exp.Expr, key: str, scope: Scope) -> list[Rest]:
-    """If the query says `c.name` too, a bare `name` is c's: were it another's as well, it would not run."""
+    """In `select name, c.name from c, d` the bare `name` is c's. If d had one, it would be an error."""
     walk, query = scope.walk, name.find_ancestor(exp.Select)
     if query is None:
         return []
@@ -314,7 +314,7 @@ def _claimed(name: exp.Expr, key: str, scope: Scope) -> list[Rest]:
     return [rest for owner in owners for rest in owner.relation.rest]
 
 
-def _guessed(value: Value, reference: _Reference, scope: Scope, at: int) -> Found:
+def _guessed(value: Value, reference: _DottedName, scope: Scope, at: int) -> Found:
     name = reference.names[at]
     if value.unknown == "unattributed_column":
         tables = sorted({table for table, _, _ in value.direct})
@@ -350,6 +350,6 @@ def _missing(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None 
 
 
 def _tables_behind(relations: Sequence[Relation]) -> list[str]:
-    """The tables that pass their columns to these relations as they are: by themselves or by a star."""
+    """The tables that these relations are, or that they select `*` from."""
     values = (field.value for relation in relations for field in relation.fields)
     return sorted({table for value in values if value.step is None for table, _, _ in value.direct})

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct, structs
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.data.resolution import Table
-from dbt_lineagex.resolve.core.mentions import NameSource
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term, apply, leaf
 from dbt_lineagex.resolve.core.types import type_from_text
-from dbt_lineagex.resolve.core.values import Kind, Use, Value, derive
+from dbt_lineagex.resolve.core.values import NameSource, Value, ValueUse, derive
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -25,24 +25,24 @@ class Field(Struct, frozen=True, eq=False):
     hidden: bool = False
     """A star leaves it out."""
 
-    def holding(self, value: Value) -> Field:
+    def with_value(self, value: Value) -> Field:
         return self if value is self.value else Field(self.name, self.key, value, self.named_by, self.hidden)
 
 
 class Rest(Struct, frozen=True, eq=False):
-    """The columns that a relation may have beyond its fields."""
+    """The columns that a relation may have besides its fields, as when a star covers an undescribed table."""
 
     term: Term
     tables: tuple[str, ...] = ()
-    """Incomplete tables. A name comes from all of them, as after a UNION of stars."""
+    """The undescribed tables. With several, as after a UNION of stars, a name is a column of each."""
     value: Value | None = None
-    """Otherwise, what every name comes from, as with the arguments of a table function."""
+    """Without tables, the value of every such column: in `from f(a)` each comes from `a`."""
     excluded: frozenset[str] = frozenset()
 
     def guess(self, name: str, key: str, certainty: Certainty = "guessed") -> Value:
         term = apply(f"column {key!r}", [self.term], strict=True)
         if self.value:
-            return self.value.meaning(term)
+            return self.value.with_term(term)
         return Value(term, {(table, name, certainty): Kind.identity for table in self.tables})
 
     def without(self, keys: frozenset[str]) -> Rest:
@@ -67,7 +67,7 @@ class Relation:
         self.gap = (0 if gap is None else gap) if rest else len(fields)
         """How many leading fields have a sure position: unlisted columns may stand before the others."""
         self.row = row
-        """What its alias stands for, if not all its fields: the element of an unnested array."""
+        """The value of its bare alias, where that is not the whole row: `e` in `unnest(a) as e`."""
         self._index: dict[str, list[Field]] | None = None
 
     def named(self, key: str) -> Sequence[Field]:
@@ -77,18 +77,18 @@ class Relation:
                 self._index.setdefault(field.key, []).append(field)
         return self._index.get(key, ())
 
-    def over(self, rows: Rows) -> Relation:
+    def with_rows(self, rows: Rows) -> Relation:
         """The same fields over other rows."""
         return Relation(self.fields, rows, self.rest, gap=self.gap, row=self.row)
 
     def with_fields(self, fields: Sequence[Field]) -> Relation:
         return Relation(fields, self.rows, self.rest, gap=self.gap, row=self.row)
 
-    def meaning(self, change: Callable[[Term], Term]) -> Relation:
+    def map_terms(self, change: Callable[[Term], Term]) -> Relation:
         """The same origins, with each field's term changed."""
-        fields = [field.holding(field.value.meaning(change(field.value.term))) for field in self.fields]
+        fields = [field.with_value(field.value.with_term(change(field.value.term))) for field in self.fields]
         rest = [structs.replace(rest, term=change(rest.term)) for rest in self.rest]
-        row = self.row and self.row.meaning(change(self.row.term))
+        row = self.row and self.row.with_term(change(self.row.term))
         return Relation(fields, self.rows, rest, gap=self.gap, row=row)
 
 
@@ -106,10 +106,10 @@ def table_relation(table: Table, traits: Traits) -> Relation:
 
 
 def guess_among(rests: Sequence[Rest], name: str, key: str) -> Value | None:
-    """A column that no field lists. With several candidates it is any of theirs, and so unknown."""
+    """A column that no field lists. If several tables may have it, it comes from each and is unknown."""
     candidates = [rest for rest in rests if key not in rest.excluded]
     if len(candidates) <= 1 or len({rest.value or rest.tables for rest in candidates}) == 1:
         return candidates[0].guess(name, key) if candidates else None
     values = [rest.guess(name, key, "ambiguous") for rest in candidates]
-    merged = derive(apply("any of", [value.term for value in values]), map(Use, values))
+    merged = derive(apply("any of", [value.term for value in values]), map(ValueUse, values))
     return structs.replace(merged, unknown="unattributed_column")

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from dbt_lineagex.data.lineage import ClauseKind, ReferencedKind
-from dbt_lineagex.resolve.core.mentions import Mention
-from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.terms import Term, digest
-from dbt_lineagex.resolve.core.values import Value
+from dbt_lineagex.resolve.core.values import Mention, Value
 
 REFERENCE_KINDS: dict[ClauseKind, ReferencedKind] = {
     "where": "filter",
@@ -31,7 +30,7 @@ REFERENCE_KINDS: dict[ClauseKind, ReferencedKind] = {
     "write": "filter",
 }
 
-# The order of their terms means nothing.
+# In these, `a, b` means the same as `b, a`.
 _UNORDERED: frozenset[ClauseKind] = frozenset(("where", "join", "group_by", "having", "qualify", "distinct"))
 
 
@@ -41,7 +40,7 @@ class RowClause(Struct, frozen=True, eq=False):
     place: Place
     terms: Sequence[Term]
     values: Sequence[Value]
-    """What it references."""
+    """The values that it reads."""
     variant: str = ""
     calls: Sequence[Mention] = ()
 
@@ -65,7 +64,7 @@ class Rows(Struct, frozen=True, eq=False):
     parents: Sequence[Rows] = ()
     clause: RowClause | None = None
     filters: int = 0
-    """The sum of the fingerprints of the predicates since then, so their order and blocks don't count."""
+    """The WHERE predicates since `shape`, as a sum of hashes, so that their order doesn't count."""
 
     @property
     def fingerprint(self) -> str:

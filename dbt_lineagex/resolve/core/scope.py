@@ -11,12 +11,11 @@ from sqlglot import exp
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.resolution import Table
 from dbt_lineagex.resolve.core.catalog import Catalog
-from dbt_lineagex.resolve.core.mentions import Mention, NameSource
-from dbt_lineagex.resolve.core.quoting import Quoter, position
+from dbt_lineagex.resolve.core.excerpts import Excerpts, position
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, table_relation
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term
-from dbt_lineagex.resolve.core.values import Value
+from dbt_lineagex.resolve.core.values import Mention, NameSource, Value
 from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.traits import Precedence
@@ -41,11 +40,11 @@ class Walk:
         self.functions = function_table(parsed.traits)
         self.script_variables = parsed.variables
         self.catalog = catalog
-        self.quoter = Quoter(parsed)
+        self.excerpts = Excerpts(parsed)
         self.query = query
-        """The rule for any query. Passing it in keeps the rules from importing each other."""
+        """Resolves any query. It is passed in, so that the rules need not import each other."""
         self.inlined = inlined
-        """Lower-case names of CTEs that stand for relations of the catalog."""
+        """The lower-case names of the CTEs that the catalog answers for: dbt's ephemeral models."""
         self.diagnostics: dict[Diagnostic, None] = {}
         self.mentions: list[Mention] = []
         self.tables: dict[str, Relation] = {}
@@ -123,7 +122,7 @@ class Source(Struct, frozen=True, eq=False):
     name: tuple[str, ...]
     relation: Relation
     schema: str = ""
-    """Where its table was found, if its name doesn't say."""
+    """The schema that its table was found in, if the SQL names none."""
 
 
 class Sources(Struct, frozen=True, eq=False):
@@ -131,9 +130,9 @@ class Sources(Struct, frozen=True, eq=False):
 
     rows: Rows
     named: Sequence[Source] = ()
-    """What qualified names see."""
+    """The items that a qualified name such as `t.a` can mean."""
     parts: Sequence[Relation] = ()
-    """What bare names and `*` see: USING has merged its keys here."""
+    """The relations that bare names and `*` see. The two sides of a USING join are one here."""
 
     @classmethod
     def of(cls, relation: Relation, name: tuple[str, ...] = ()) -> Sources:
@@ -163,7 +162,7 @@ class Sources(Struct, frozen=True, eq=False):
     def flattened(self) -> Relation:
         """All that `*` gives."""
         if len(self.parts) == 1:
-            return self.parts[0].over(self.rows)
+            return self.parts[0].with_rows(self.rows)
         fields: list[Field] = []
         gap = None
         for part in self.parts:
@@ -172,12 +171,12 @@ class Sources(Struct, frozen=True, eq=False):
             fields += part.fields
         return Relation(fields, self.rows, self.rest, gap=gap)
 
-    def over(self, rows: Rows) -> Sources:
+    def with_rows(self, rows: Rows) -> Sources:
         return Sources(rows, self.named, self.parts)
 
-    def meaning(self, change: Callable[[Term], Term]) -> Sources:
+    def map_terms(self, change: Callable[[Term], Term]) -> Sources:
         relations = {*self.parts, *(source.relation for source in self.named)}
-        changed = {relation: relation.meaning(change) for relation in relations}
+        changed = {relation: relation.map_terms(change) for relation in relations}
         named = [structs.replace(source, relation=changed[source.relation]) for source in self.named]
         return Sources(self.rows, named, [changed[part] for part in self.parts])
 
@@ -205,10 +204,10 @@ class Scope(Struct, frozen=True, eq=False):
     groups: str = ""
     """A fingerprint of the rows after GROUP BY and HAVING, which are those that a window sees."""
 
-    def having(self, sources: Sources) -> Scope:
+    def with_sources(self, sources: Sources) -> Scope:
         return structs.replace(self, sources=sources)
 
-    def seeing(self, aliases: AliasLookup | None, precedence: Precedence) -> Scope:
+    def with_aliases(self, aliases: AliasLookup | None, precedence: Precedence) -> Scope:
         return structs.replace(self, aliases=aliases, precedence=precedence)
 
     def inside(self, block: str) -> Scope:

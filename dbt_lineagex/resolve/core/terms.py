@@ -47,8 +47,9 @@ class Term(Struct, frozen=True, gc=False):
         return Term(self.formula, (mark, *self.instance), self.strict, self.placed, self.type)
 
     def padded(self, rows: str, mark: str = "") -> Term:
-        """As seen above an outer join: `coalesce(x, 0)` from below it can now be null.
+        """The term after an outer join has padded its side with nulls.
 
+        `coalesce(x, 0)` from a subquery can now be null, so it differs from `coalesce(q.x, 0)` outside.
         So can a constant, which then needs the `mark` of its side of a self-join like any column.
         """
         if self.strict:

@@ -1,4 +1,4 @@
-"""A value and where it comes from."""
+"""A value, where it comes from, and where the SQL names it."""
 
 from __future__ import annotations
 
@@ -6,64 +6,88 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct, structs
+from sqlglot import exp
 
-from dbt_lineagex.data.edges import Kind as Kind
-from dbt_lineagex.data.edges import through as through
+from dbt_lineagex.data.edges import Kind, through
 from dbt_lineagex.data.lineage import Certainty
+from dbt_lineagex.data.references import MentionRole
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.terms import Term, shorten
 
 if TYPE_CHECKING:
-    from dbt_lineagex.resolve.core.mentions import Mention
-    from dbt_lineagex.resolve.core.quoting import Place
     from dbt_lineagex.resolve.core.rows import Rows
 
 Origin = tuple[str, str, Certainty]
 """A node's id, its column, and how sure that is."""
-Path = tuple[str, ...]
+Around = tuple[str, ...]
 """The functions around the node in hand, outermost first."""
 Role = Literal["expression", "combination", "table_function"]
 
 
 def computed(kind: Kind) -> Kind:
+    """The kind inside an operator or a call, where a value is no longer copied as it is."""
     return Kind.transformation if kind is Kind.identity else kind
 
 
 class Value(Struct, frozen=True, eq=False):
     term: Term
     direct: dict[Origin, Kind] = {}
-    step: Formula | None = None
+    """The upstream columns that it is made from, and how."""
+    step: PendingStep | None = None
     """None for a table's column that no select item has named yet."""
     rows: tuple[Rows, ...] = ()
-    """Of the subqueries in its expression."""
+    """The rows of the subqueries in its expression."""
     paths: tuple[tuple[Origin, str], ...] = ()
     unknown: str = ""
     """A diagnostic code, if some of its origins are not known."""
 
-    def meaning(self, term: Term) -> Value:
+    def with_term(self, term: Term) -> Value:
         return self if term is self.term else structs.replace(self, term=term)
 
 
-class Use(Struct, frozen=True, eq=False):
+NameSource = Value | exp.Expr | None
+"""What gives a column its name: a table's column, an alias in the SQL, or (None) the engine.
+
+In `select a, b as c, b + 1 from t` those are t's column `a`, the identifier `c`, and None.
+"""
+
+
+class Mention(Struct, frozen=True, eq=False):
+    """A place where the SQL names a column or a function. The walk notes each as it gets there."""
+
+    role: MentionRole
+    name: str
+    """A column's stored name. A function's is in lower case, and qualified as written."""
+    parts: Sequence[exp.Expr]
+    """A column's qualifiers and its name, or a function's call."""
+    value: Value | None = None
+    named_by: NameSource = None
+    maybe_user_defined: bool = False
+    """It is a function that the parser doesn't know, or that the user has declared."""
+
+
+class ValueUse(Struct, frozen=True, eq=False):
     """A value as an expression uses it."""
 
     value: Value
     kind: Kind = Kind.identity
     functions: tuple[str, ...] = ()
     path: str = ""
+    """The struct or JSON path that is read inside it."""
 
 
-class Formula(Struct, frozen=True, eq=False):
-    """A step, before it is known whether any output needs its text."""
+class PendingStep(Struct, frozen=True, eq=False):
+    """A step that is not yet plain data. Its text is cut out only if an output turns out to need it."""
 
     name: str
     block: str
     place: Place | str
-    uses: Sequence[Use]
+    uses: Sequence[ValueUse]
     role: Role = "expression"
     calls: Sequence[Mention] = ()
 
 
-def derive(term: Term, uses: Iterable[Use], step: Formula | None = None) -> Value:
+def derive(term: Term, uses: Iterable[ValueUse], step: PendingStep | None = None) -> Value:
     """The value computed from these uses."""
     direct: dict[Origin, Kind] = {}
     rows: dict[Rows, None] = {}
@@ -86,13 +110,13 @@ def derive(term: Term, uses: Iterable[Use], step: Formula | None = None) -> Valu
 
 
 def combination(name: str, block: str, label: str, term: Term, values: Sequence[Value]) -> Value:
-    """The value that is any one of these, as the column of a UNION is."""
-    uses = [Use(value) for value in values]
+    """A value that is one of these in each row, as a column of a UNION is."""
+    uses = [ValueUse(value) for value in values]
     type_ = next((value.term.type for value in values if value.term.type), None)
-    return derive(term.typed(type_), uses, Formula(name, block, label, uses, "combination"))
+    return derive(term.typed(type_), uses, PendingStep(name, block, label, uses, "combination"))
 
 
-def with_rows(value: Value, rows: Rows) -> Value:
+def subquery_value(value: Value, rows: Rows) -> Value:
     """A subquery's column, as a value of the query around it."""
     term = Term(shorten(f"subquery({rows.fingerprint},{value.term.exact})"), ())
     return structs.replace(value, term=term, rows=(*value.rows, rows))

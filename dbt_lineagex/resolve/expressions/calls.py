@@ -10,17 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 from msgspec import structs
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import printed
+from dbt_lineagex.data.edges import Kind, through
+from dbt_lineagex.resolve.core.excerpts import printed
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.types import Type, type_from_schema, type_from_tree
-from dbt_lineagex.resolve.core.values import (
-    Kind,
-    Path,
-    computed,
-    through,
-)
-from dbt_lineagex.resolve.expressions import functions
-from dbt_lineagex.resolve.expressions.labels import keys_label
+from dbt_lineagex.resolve.core.values import Around, computed
+from dbt_lineagex.resolve.expressions import function_roles
+from dbt_lineagex.resolve.expressions.path_labels import keys_label
 from dbt_lineagex.sql.dialects.function_table import FunctionTraits
 from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
 
@@ -28,18 +24,18 @@ if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader
 
 
-_DEEPEST_PATH = 32
+_MOST_FUNCTIONS_AROUND = 32
 _WINDOW_PARTS = ("partition_by", "order", "spec")
 
 
-def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: str = "") -> Term:
+def read_call(reader: Reader, node: exp.Expr, kind: Kind, around: Around, schema: str = "") -> Term:
     scope, walk = reader.scope, reader.scope.walk
     name = reader.note_call(node, schema)
-    function = functions.call_traits(node, name, walk, schema)
-    anonymous = isinstance(node, functions.ANONYMOUS)
+    function = function_roles.call_traits(node, name, walk, schema)
+    anonymous = isinstance(node, function_roles.ANONYMOUS)
     place = ""
-    if functions.is_aggregate(node, function) or (
-        anonymous and functions.is_user_aggregate(node, name, walk)
+    if function_roles.is_aggregate(node, function) or (
+        anonymous and function_roles.is_user_aggregate(node, name, walk)
     ):
         kind, place = through(kind, Kind.aggregation), scope.sources.rows.fingerprint
         if _is_windowed(node):
@@ -47,24 +43,24 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
         else:
             reader.aggregates = True
             if scope.precedence == "alias" and not walk.traits.alias_in_aggregates:
-                reader.scope = scope.seeing(scope.aliases, "column")
+                reader.scope = scope.with_aliases(scope.aliases, "column")
     elif function.volatile:
         walk.volatile_calls += 1
         place = f"{scope.sources.rows.fingerprint} call {walk.volatile_calls}"
-    if expands := functions.returns_rows(node, function):
+    if expands := function_roles.returns_rows(node, function):
         place = place or scope.sources.rows.fingerprint
-    if name and len(path) < _DEEPEST_PATH:
-        path = (*path, name)
-    label, terms = _arguments(reader, node, function, computed(kind), path)
+    if name and len(around) < _MOST_FUNCTIONS_AROUND:
+        around = (*around, name)
+    label, terms = _arguments(reader, node, function, computed(kind), around)
     reader.scope = scope
     if anonymous or schema:
         label += f" {(f'{schema}.{name}' if schema else name)!r}"
     label += _as_written(node, name)
     if node.args.get("format") and (start := meta_get(node, "start")) is not None:
-        # The parser rewrites a time's format, and makes one of several that print differently.
+        # sqlglot rewrites a date format, and may make the same of two that print differently.
         label += f" {reader.scope.walk.outline.string_arguments(start)}"
     term = apply(
-        label, terms, strict=function.strict or type(node) in functions.STRICT_OPERATORS, place=place
+        label, terms, strict=function.strict or type(node) in function_roles.STRICT_OPERATORS, place=place
     )
     if expands:
         reader.expands.append(term)
@@ -73,7 +69,7 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path, schema: st
 
 
 def _as_written(node: exp.Expr, name: str) -> str:
-    """What a call's text says and its tree doesn't: the parser makes one node of GETDATE and SYSDATETIME."""
+    """What a fingerprint needs from the text, since GETDATE and SYSDATETIME give the same node."""
     is_named = meta_get(node, "start") is not None
     if type(node) is exp.Struct:
         # A bare column names its field, and the keys of `{'K': a}` are strings.
@@ -82,7 +78,7 @@ def _as_written(node: exp.Expr, name: str) -> str:
             for part in node.expressions
         )
         return f" {[*keys]}"
-    if isinstance(node, functions.ANONYMOUS):
+    if isinstance(node, function_roles.ANONYMOUS):
         return f" {node.name!r}" if type(node.this) is exp.Identifier and node.name != name else ""
     return f" {name!r}" if is_named and name not in _synonyms(cast(type, type(node))) else ""
 
@@ -93,25 +89,25 @@ def _synonyms(kind: type) -> frozenset[str]:
 
 
 def _arguments(
-    reader: Reader, node: exp.Expr, function: FunctionTraits, kind: Kind, path: Path
+    reader: Reader, node: exp.Expr, function: FunctionTraits, kind: Kind, around: Around
 ) -> tuple[str, list[Term]]:
     """Most arguments carry the value. A few are only words, conditions or the keys of a path."""
     walk, first_use = reader.scope.walk, len(reader.uses)
     if function.date_part:
-        functions.note_date_part(node, function.date_part, walk)
+        function_roles.note_date_part(node, function.date_part, walk)
     if type(node) is exp.NextValueFor:
         return f"next value {printed(node.this).lower()!r}", []
-    anonymous = isinstance(node, functions.ANONYMOUS)
+    anonymous = isinstance(node, function_roles.ANONYMOUS)
     if anonymous and function.conditions:
         conditions = function.condition_positions(len(node.expressions))
         kinds = (through(kind, Kind.conditional) if i in conditions else kind for i in count())
         return node.key, [
-            reader.read(part, own, path) for part, own in zip(node.expressions, kinds, strict=False)
+            reader.read(part, own, around) for part, own in zip(node.expressions, kinds, strict=False)
         ]
-    result = reader.operands(node, kind, path, "this" if anonymous else "")
+    result = reader.operands(node, kind, around, "this" if anonymous else "")
     if (
         function.reads_path
-        and (arguments := functions.arguments_of(node))
+        and (arguments := function_roles.arguments_of(node))
         and type(arguments[0]) is exp.Column
     ):
         for i in range(first_use, len(reader.uses))[:1]:
@@ -151,10 +147,10 @@ def _result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
     return None
 
 
-def read_choice(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def read_choice(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """CASE, IF and their like: the conditions steer, and the branches carry."""
     if name := reader.note_call(node):
-        path = (*path, name)
+        around = (*around, name)
     steers, carries = through(kind, Kind.conditional), computed(kind)
     parts = list(node.iter_expressions())
     terms = []
@@ -163,26 +159,26 @@ def read_choice(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
             is_condition = i == 0 or (i % 2 == 1 and i < len(parts) - 1)
         else:
             is_condition = part.arg_key == "this"
-        terms.append(reader.read(part, steers if is_condition else carries, path))
+        terms.append(reader.read(part, steers if is_condition else carries, around))
     label = f"{node.key} {' '.join(dict.fromkeys(part.arg_key or '' for part in parts))}"
     return apply(label, terms).typed(first_type(terms[::-1]))
 
 
-def read_modified(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def read_modified(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """An aggregate's FILTER, ORDER BY, WITHIN GROUP and HAVING MAX."""
     this = node.args.get("this")
-    terms = [reader.read(this, kind, path)] if this else []
+    terms = [reader.read(this, kind, around)] if this else []
     role = Kind.conditional if isinstance(node, exp.Filter) else Kind.window
     if isinstance(node, exp.WithinGroup) and not isinstance(this, (exp.GroupConcat, exp.ArrayAgg)):
         role = Kind.aggregation  # A percentile is of the values that it is ordered by.
     if (
         this
         and not isinstance(node, (exp.Order, exp.HavingMax))
-        and (name := functions.spelling(this, reader.scope.walk))
+        and (name := function_roles.spelling(this, reader.scope.walk))
     ):
-        path = (*path, name)
+        around = (*around, name)
     keys = node.expression if isinstance(node, exp.WithinGroup) else node
-    label, others = reader.operands(keys, through(kind, role), path, skip="this")
+    label, others = reader.operands(keys, through(kind, role), around, skip="this")
     return apply(f"{node.key} {label}", terms + others).typed(terms[0].type if terms else None)
 
 
@@ -192,12 +188,12 @@ def _bare_call(node: exp.Expr) -> exp.Expr:
     return node
 
 
-def read_window(reader: Reader, node: exp.Window, kind: Kind, path: Path) -> Term:
+def read_window(reader: Reader, node: exp.Window, kind: Kind, around: Around) -> Term:
     scope = reader.scope
-    function = reader.read(node.this, computed(kind), path)
+    function = reader.read(node.this, computed(kind), around)
     reader.windowed = reader.windowed or node.args.get("over") != "KEEP"
-    if name := functions.spelling(_bare_call(node.this), scope.walk):
-        path = (*path, name)
+    if name := function_roles.spelling(_bare_call(node.this), scope.walk):
+        around = (*around, name)
     parts: dict[str, Any] = {}
     window: exp.Expr | None = node
     for _ in range(len(scope.windows) + 1):
@@ -209,8 +205,8 @@ def read_window(reader: Reader, node: exp.Window, kind: Kind, path: Path) -> Ter
         if base and window is None:
             scope.walk.report("missing_relation", f"there is no window {base.name}", base, (base.name,))
     kind = through(kind, Kind.window)
-    partition = [reader.read(key, kind, path) for key in parts.get("partition_by", ())]
+    partition = [reader.read(key, kind, around) for key in parts.get("partition_by", ())]
     terms = [function, apply("partition", partition, unordered=True)]
-    terms += (reader.read(parts[key], kind, path) for key in ("order", "spec") if key in parts)
+    terms += (reader.read(parts[key], kind, around) for key in ("order", "spec") if key in parts)
     label = f"window {node.args.get('first')}"
     return apply(label, terms, place=scope.groups or scope.sources.rows.fingerprint).typed(function.type)

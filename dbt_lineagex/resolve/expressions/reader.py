@@ -8,26 +8,26 @@ from typing import Any
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.lineage import ClauseKind
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import row_value
-from dbt_lineagex.resolve.core.mentions import Mention
-from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import (
-    Formula,
-    Kind,
-    Path,
+    Around,
+    Mention,
+    PendingStep,
     Role,
-    Use,
     Value,
+    ValueUse,
     computed,
     derive,
     unknown_value,
 )
-from dbt_lineagex.resolve.expressions import functions
+from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.calls import (
     first_type,
     read_call,
@@ -35,7 +35,7 @@ from dbt_lineagex.resolve.expressions.calls import (
     read_modified,
     read_window,
 )
-from dbt_lineagex.resolve.expressions.references import (
+from dbt_lineagex.resolve.expressions.column_refs import (
     ACCESSES,
     read_access,
     read_anonymous,
@@ -68,7 +68,7 @@ class Reader:
         self.matched: Sequence[Field] | None = None
         """All the columns that it stands for, where `each` is not set."""
         self.hidden: frozenset[str] = frozenset()
-        self.uses: list[Use] = []
+        self.uses: list[ValueUse] = []
         self.calls: list[Mention] = []
         self.expands: list[Term] = []
         """Its calls that multiply the rows."""
@@ -79,14 +79,14 @@ class Reader:
     def values(self) -> list[Value]:
         return [use.value for use in self.uses]
 
-    def read(self, node: exp.Expr, kind: Kind = Kind.identity, path: Path = ()) -> Term:
+    def read(self, node: exp.Expr, kind: Kind = Kind.identity, around: Around = ()) -> Term:
         node_type = type(node)
         rule = _RULES.get(node_type) or _rule_for(node_type)
-        return rule(self, node, kind, path)
+        return rule(self, node, kind, around)
 
     def step(self, term: Term, name: str, node: exp.Expr, role: Role = "expression") -> Value:
         """All that has been read, as one named value."""
-        formula = Formula(name, self.scope.block, Place(node, ("item",)), self.uses, role, self.calls)
+        formula = PendingStep(name, self.scope.block, Place(node, ("item",)), self.uses, role, self.calls)
         return derive(term, self.uses, formula)
 
     def clause(self, kind: ClauseKind, place: Place, terms: Sequence[Term], variant: str = "") -> RowClause:
@@ -104,37 +104,37 @@ class Reader:
     def note_call(self, node: exp.Expr, schema: str = "") -> str:
         """Note the mention of a function, and give its bare name. An operator has none."""
         walk = self.scope.walk
-        if name := functions.spelling(node, walk):
-            unknown = bool(schema) or isinstance(node, functions.ANONYMOUS)
+        if name := function_roles.spelling(node, walk):
+            unknown = bool(schema) or isinstance(node, function_roles.ANONYMOUS)
             qualified = f"{schema}.{name}" if schema else name
             mention = Mention("function", qualified, (node,), None, None, unknown)
             self.calls.append(mention)
             walk.mentions.append(mention)
         return name
 
-    def use(self, value: Value, kind: Kind, path: Path, label: str = "") -> Term:
-        self.uses.append(Use(value, kind, path, label))
+    def use(self, value: Value, kind: Kind, around: Around, label: str = "") -> Term:
+        self.uses.append(ValueUse(value, kind, around, label))
         return value.term
 
-    def use_row(self, relation: Relation, node: exp.Expr, kind: Kind, path: Path) -> Term:
+    def use_row(self, relation: Relation, node: exp.Expr, kind: Kind, around: Around) -> Term:
         kind = computed(kind)
-        self.uses += (Use(field.value, kind, path) for field in relation.fields)
+        self.uses += (ValueUse(field.value, kind, around) for field in relation.fields)
         for rest in relation.rest:
-            self.use(rest.value or unknown_value("unexpanded_star", "*"), kind, path)
+            self.use(rest.value or unknown_value("unexpanded_star", "*"), kind, around)
             if rest.tables:
                 message = f"the whole row of {rest.tables[0]} is used, and its columns are not all known"
                 self.scope.walk.report("unexpanded_star", message, node, rest.tables)
         return row_value(relation).term
 
-    def use_star(self, node: exp.Expr, kind: Kind, path: Path) -> Term:
+    def use_star(self, node: exp.Expr, kind: Kind, around: Around) -> Term:
         """A star as an argument is a whole row, except in `count(*)` and a pattern's `count(a.*)`."""
-        if type(node) is exp.Star and path and self.scope.walk.functions.get(path[-1]).counts_rows:
+        if type(node) is exp.Star and around and self.scope.walk.functions.get(around[-1]).counts_rows:
             return Term("*")
         if self.scope.any_qualifier:
             return Term(f"rows {printed(node)}")
-        return self.use_row(star_relation(node, self.scope, item_value), node, kind, path)
+        return self.use_row(star_relation(node, self.scope, item_value), node, kind, around)
 
-    def operands(self, node: exp.Expr, kind: Kind, path: Path, skip: str = "") -> tuple[str, list[Term]]:
+    def operands(self, node: exp.Expr, kind: Kind, around: Around, skip: str = "") -> tuple[str, list[Term]]:
         """The terms of a node's children, and a label that holds all its other arguments."""
         label, terms = node.key, []
         for key, argument in node.args.items():
@@ -142,12 +142,12 @@ class Reader:
                 continue
             if isinstance(argument, exp.Expr):
                 label += f" {key}"
-                terms.append(self.read(argument, kind, path))
+                terms.append(self.read(argument, kind, around))
             elif isinstance(argument, list):
                 if argument:
                     label += f" {key}{len(argument)}"
                     terms += [
-                        self.read(a, kind, path) if isinstance(a, exp.Expr) else Term(repr(a))
+                        self.read(a, kind, around) if isinstance(a, exp.Expr) else Term(repr(a))
                         for a in argument
                     ]
             else:
@@ -183,72 +183,72 @@ def conjuncts(node: exp.Expr) -> list[exp.Expr]:
     return found
 
 
-def _columns(reader: Reader, node: exp.Columns, kind: Kind, path: Path) -> Term:
+def _columns(reader: Reader, node: exp.Columns, kind: Kind, around: Around) -> Term:
     if reader.each:
-        return reader.use(reader.each.value, kind, path)
+        return reader.use(reader.each.value, kind, around)
     relation = columns_matching(node, reader.scope, item_value)
     if reader.scope.walk.traits.columns_per_item and not node.args.get("unpack") and not relation.rest:
         reader.matched = relation.fields
-    return reader.use_row(relation, node, kind, path)
+    return reader.use_row(relation, node, kind, around)
 
 
-def _operator(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
-    label, terms = reader.operands(node, computed(kind), path)
-    term = apply(label, terms, strict=type(node) in functions.STRICT_OPERATORS)
+def _operator(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
+    label, terms = reader.operands(node, computed(kind), around)
+    term = apply(label, terms, strict=type(node) in function_roles.STRICT_OPERATORS)
     return term.typed(first_type(terms)) if type(node) in _MODIFIERS else term
 
 
-def _binary(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def _binary(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """`a + b + c + ...` leans left and can be thousands long, so this is a loop."""
     if meta_get(node, "start") is not None:
-        return read_call(reader, node, kind, path)
+        return read_call(reader, node, kind, around)
     chain = [node]
     while _RULES.get(type(chain[-1].this)) is _binary and meta_get(chain[-1].this, "start") is None:
         chain.append(chain[-1].this)
     kind = computed(kind)
-    term = reader.read(chain[-1].this, kind, path)
+    term = reader.read(chain[-1].this, kind, around)
     for link in reversed(chain):
-        label, terms = reader.operands(link, kind, path, skip="this")
+        label, terms = reader.operands(link, kind, around, skip="this")
         link_type = type(link)
         term = apply(
             label,
             [term, *terms],
-            strict=link_type in functions.STRICT_OPERATORS,
-            unordered=link_type in functions.SYMMETRIC_OPERATORS,
+            strict=link_type in function_roles.STRICT_OPERATORS,
+            unordered=link_type in function_roles.SYMMETRIC_OPERATORS,
         )
     return term
 
 
-def _collate(reader: Reader, node: exp.Collate, kind: Kind, path: Path) -> Term:
+def _collate(reader: Reader, node: exp.Collate, kind: Kind, around: Around) -> Term:
     """In `a COLLATE pg_catalog."C"` the collation is no column."""
     return apply(
-        f"collate {node.expression.name!r}", [reader.read(node.this, computed(kind), path)], strict=True
+        f"collate {node.expression.name!r}", [reader.read(node.this, computed(kind), around)], strict=True
     )
 
 
-def _type(reader: Reader, node: exp.DataType, kind: Kind, path: Path) -> Term:
+def _type(reader: Reader, node: exp.DataType, kind: Kind, around: Around) -> Term:
     is_plain = not (node.args.get("expressions") or node.args.get("kind"))
     return Term(f"type {node.this if is_plain else printed(node)}".lower())
 
 
-def _misplaced(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def _misplaced(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     reader.scope.walk.unsupported(f"{node.key.upper()} inside an expression", node)
-    return reader.use(unknown_value("unsupported", printed(node)), kind, path)
+    return reader.use(unknown_value("unsupported", printed(node)), kind, around)
 
 
-Rule = Callable[[Reader, Any, Kind, Path], Term]
+Rule = Callable[[Reader, Any, Kind, Around], Term]
 
 
 _RULES: dict[type, Rule] = {
     exp.Column: read_column,
     exp.Pseudocolumn: read_column,
-    exp.Literal: lambda reader, node, kind, path: Term(
+    exp.Literal: lambda reader, node, kind, around: Term(
         repr(node.this) if node.is_string else node.this.lower()
     ),
-    exp.Paren: lambda reader, node, kind, path: reader.read(node.this, kind, path),
-    exp.Alias: lambda reader, node, kind, path: reader.read(node.this, kind, path),
-    exp.Var: lambda reader, node, kind, path: Term(f"word {node.name.lower()!r}"),
-    exp.Identifier: lambda reader, node, kind, path: Term(f"name {reader.scope.walk.key(node)!r}"),
+    exp.Paren: lambda reader, node, kind, around: reader.read(node.this, kind, around),
+    exp.Alias: lambda reader, node, kind, around: reader.read(node.this, kind, around),
+    exp.Var: lambda reader, node, kind, around: Term(f"word {node.name.lower()!r}"),
+    exp.Identifier: lambda reader, node, kind, around: Term(f"name {reader.scope.walk.key(node)!r}"),
     exp.DataType: _type,
     exp.Collate: _collate,
     exp.Star: Reader.use_star,

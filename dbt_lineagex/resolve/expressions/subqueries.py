@@ -6,41 +6,37 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.resolve.core.lookup import find
 from dbt_lineagex.resolve.core.terms import Term, apply, shorten
 from dbt_lineagex.resolve.core.types import Type
-from dbt_lineagex.resolve.core.values import (
-    Kind,
-    Path,
-    Value,
-    computed,
-)
+from dbt_lineagex.resolve.core.values import Around, Value, computed
 from dbt_lineagex.resolve.expressions.calls import read_call
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader
 
 
-def read_subquery(reader: Reader, node: exp.Expr, kind: Kind, path: Path, *, values: bool = True) -> Term:
+def read_subquery(reader: Reader, node: exp.Expr, kind: Kind, around: Around, *, values: bool = True) -> Term:
     """A subquery gives its select list, and its row clauses become the reading column's own."""
     scope = reader.scope
     if scope.walk.traits.alias_in_subqueries and scope.precedence == "never":
-        scope = scope.seeing(scope.aliases, "column") if _in_select_list(node) else scope
+        scope = scope.with_aliases(scope.aliases, "column") if _in_select_list(node) else scope
     relation = scope.walk.query(node, scope.nested(scope.block or "subquery"))
     fields = relation.fields if values else ()
     if fields:
         scope.walk.subquery_names[id(node)] = fields[0].name
     for field in fields:
-        reader.use(field.value, kind, path)
+        reader.use(field.value, kind, around)
     if values and relation.rest:
-        reader.use_row(relation.with_fields(()), node, kind, path)
+        reader.use_row(relation.with_fields(()), node, kind, around)
     parts = [relation.rows.fingerprint, *(field.value.term.exact for field in fields)]
     type_ = fields[0].value.term.type if len(fields) == 1 else None
     if node.unnest().args.get("kind") == "STRUCT":
         type_ = Type(tuple((field.name, field.value.term.type) for field in fields))
         parts += (field.key for field in fields)
     term = Term(shorten(f"subquery({','.join(parts)})"), (), type=type_)
-    return reader.use(Value(term, rows=(relation.rows,)), kind, path)
+    return reader.use(Value(term, rows=(relation.rows,)), kind, around)
 
 
 def _in_select_list(node: exp.Expr) -> bool:
@@ -49,19 +45,19 @@ def _in_select_list(node: exp.Expr) -> bool:
     return node.arg_key == "expressions"
 
 
-def read_exists(reader: Reader, node: exp.Exists, kind: Kind, path: Path) -> Term:
+def read_exists(reader: Reader, node: exp.Exists, kind: Kind, around: Around) -> Term:
     if not isinstance(node.this, (exp.Query, exp.Values)):
-        return read_call(reader, node, kind, path)
-    return apply("exists", [read_subquery(reader, node.this, kind, path, values=False)])
+        return read_call(reader, node, kind, around)
+    return apply("exists", [read_subquery(reader, node.this, kind, around, values=False)])
 
 
-def read_in(reader: Reader, node: exp.In, kind: Kind, path: Path) -> Term:
+def read_in(reader: Reader, node: exp.In, kind: Kind, around: Around) -> Term:
     table = _table_after(node, reader) if reader.scope.walk.traits.in_table else None
     if table is None:
-        label, terms = reader.operands(node, computed(kind), path)
+        label, terms = reader.operands(node, computed(kind), around)
         return apply(label, terms)
-    tested = reader.read(node.this, computed(kind), path)
-    return apply("in this query", [tested, read_subquery(reader, table, computed(kind), path)])
+    tested = reader.read(node.this, computed(kind), around)
+    return apply("in this query", [tested, read_subquery(reader, table, computed(kind), around)])
 
 
 def _table_after(node: exp.In, reader: Reader) -> exp.Table | None:

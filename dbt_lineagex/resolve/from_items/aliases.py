@@ -30,7 +30,7 @@ def column_list(node: exp.Expr) -> list[exp.Expr]:
 
 
 def renamed(relation: Relation, names: Sequence[str | exp.Expr], node: exp.Expr, scope: Scope) -> Relation:
-    """Fields beyond the list keep their names."""
+    """Rename by position, as `t (a, b)` does. Any further fields keep their names."""
     if not names:
         return relation
     walk, known = scope.walk, min(len(names), relation.gap)
@@ -41,7 +41,9 @@ def renamed(relation: Relation, names: Sequence[str | exp.Expr], node: exp.Expr,
         return relation.with_fields([*fields, *relation.fields[known:]])
     opaque = relation.rest[0] if len(relation.rest) == 1 and known == len(relation.fields) else None
     if opaque and opaque.value:
-        values = (opaque.value.meaning(apply(f"output {i}", [opaque.term])) for i in range(known, len(names)))
+        values = (
+            opaque.value.with_term(apply(f"output {i}", [opaque.term])) for i in range(known, len(names))
+        )
         return Relation([*fields, *map(walk.field, names[known:], values)], relation.rows)
     code = "unexpanded_star" if relation.rest else "width_mismatch"
     cause = "columns that are not all known" if relation.rest else f"only {len(relation.fields)} columns"

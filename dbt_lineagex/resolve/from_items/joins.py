@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.lookup import look_up
-from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.scope import Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply, digest
-from dbt_lineagex.resolve.core.values import Kind, combination
+from dbt_lineagex.resolve.core.values import combination
 from dbt_lineagex.resolve.expressions import Reader, conjuncts
 from dbt_lineagex.resolve.select.select_list import SelectList
 from dbt_lineagex.sql.parser.versions import meta_get
@@ -39,8 +40,8 @@ def join(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> Sources
     if isinstance(node, exp.Join):
         scope.walk.expect_only(node, _UNDERSTOOD)
     if mark := _mark(right, left):
-        right = right.meaning(lambda term: term.marked(mark))
-    reader = Reader(seeing_aliases(scope.having(side_by_side(left, right)), node))
+        right = right.map_terms(lambda term: term.marked(mark))
+    reader = Reader(seeing_aliases(scope.with_sources(side_by_side(left, right)), node))
     keys = _key_pairs(left, right, node, scope)
     terms = [
         apply(
@@ -59,12 +60,12 @@ def join(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> Sources
     clause = reader.clause("join", place, terms, variant)
     rows = left.rows.then(clause, right.rows)
     if node.args.get("kind") in _FILTERING and not scope.walk.traits.semi_join_columns:
-        return (right if side == "RIGHT" else left).over(rows)
+        return (right if side == "RIGHT" else left).with_rows(rows)
     if side in ("RIGHT", "FULL"):
         left = _padded(left)
     if side in ("LEFT", "FULL"):
         right = _padded(right, mark)
-    both = side_by_side(left, right).over(rows)
+    both = side_by_side(left, right).with_rows(rows)
     if not keys:
         return both
     merged, named = _merged(left, right, keys, side, scope), both.named
@@ -79,7 +80,7 @@ def seeing_aliases(scope: Scope, join_: exp.Expr) -> Scope:
     precedence = scope.walk.traits.alias_in_join
     if precedence == "never" or not isinstance(join_.parent, exp.Select):
         return scope
-    return scope.seeing(SelectList(join_.parent.expressions, scope).alias, precedence)
+    return scope.with_aliases(SelectList(join_.parent.expressions, scope).alias, precedence)
 
 
 def _labelled(key: str, term: Term) -> Term:
@@ -108,7 +109,7 @@ def side_by_side(left: Sources, right: Sources) -> Sources:
 
 
 def _mark(right: Sources, left: Sources) -> str:
-    """Where both sides scan one table, the right's terms are told apart by how often the left does."""
+    """A mark that tells `b.x` from `a.x` in `t a join t b`: how often the left side scans that table."""
     shared = sorted((name, left.rows.scans[name]) for name in right.rows.scans if name in left.rows.scans)
     return digest(repr(shared)) if shared else ""
 
@@ -118,7 +119,7 @@ def _padded(side: Sources, mark: str = "") -> Sources:
     if all(field.value.term.strict for relation in relations for field in relation.fields):
         return side
     rows = side.rows.fingerprint
-    return side.meaning(lambda term: term.padded(rows, mark))
+    return side.map_terms(lambda term: term.padded(rows, mark))
 
 
 def _key_pairs(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> list[tuple[Field, Field]]:
@@ -146,9 +147,9 @@ def _merged(
         if side == "FULL":
             term = apply("coalesce this expressions1", [ours.value.term, theirs.value.term])
             value = combination(ours.name, scope.block, "FULL JOIN USING", term, [ours.value, theirs.value])
-            merged[ours.key] = ours.holding(value)
+            merged[ours.key] = ours.with_value(value)
         else:
-            merged[ours.key] = ours.holding(theirs.value) if side == "RIGHT" else ours
+            merged[ours.key] = ours.with_value(theirs.value) if side == "RIGHT" else ours
     first, second = left.flattened(), right.flattened()
     if scope.walk.traits.using_follows_table:
         first, second = (second, first) if side == "RIGHT" else (first, second)

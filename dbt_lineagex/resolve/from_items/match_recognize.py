@@ -7,7 +7,7 @@ import re
 from msgspec import structs
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
@@ -37,7 +37,7 @@ def matched(sources: Sources, node: exp.MatchRecognize, scope: Scope) -> Sources
         field = item_field(item.unalias(), name, scope)
         label = f"measure {measure.text('window_frame').lower()}"
         measures.append(
-            field.holding(field.value.meaning(apply(label, [field.value.term], place=rows.fingerprint)))
+            field.with_value(field.value.with_term(apply(label, [field.value.term], place=rows.fingerprint)))
         )
 
     if node.text("rows").upper().startswith("ALL ROWS"):

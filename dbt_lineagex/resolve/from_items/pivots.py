@@ -11,12 +11,13 @@ from itertools import cycle, product
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Kind, Value, combination
+from dbt_lineagex.resolve.core.values import Value, combination
 from dbt_lineagex.resolve.expressions import Reader, item_field
 from dbt_lineagex.resolve.from_items.aliases import aliased
 
@@ -25,7 +26,7 @@ def pivoted(sources: Sources, pivots: Sequence[exp.Pivot] | None, scope: Scope) 
     for node in pivots or ():
         rule = _unpivot if node.args.get("unpivot") else _pivot
         name = sources.named[0].name if len(sources.named) == 1 else ()
-        sources = aliased(rule(node, scope.having(sources)), node, scope, name)
+        sources = aliased(rule(node, scope.with_sources(sources)), node, scope, name)
     return sources
 
 
@@ -69,7 +70,7 @@ def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
     fields = []
     names = _pivot_names(node, keys, aggregates, scope)
     for (name, label), cell in zip(names or (), cycle(cells)):
-        fields.append(scope.walk.field(name, cell.meaning(apply(f"cell {label!r}", [cell.term]))))
+        fields.append(scope.walk.field(name, cell.with_term(apply(f"cell {label!r}", [cell.term]))))
     if names is None:
         any_cell = combination("pivot", scope.block, "PIVOT", apply("any", [c.term for c in cells]), cells)
         rest = [*rest, Rest(any_cell.term, value=any_cell)]

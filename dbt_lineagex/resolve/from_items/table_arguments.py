@@ -9,14 +9,15 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Formula, Kind, Use, derive
+from dbt_lineagex.resolve.core.values import PendingStep, ValueUse, derive
 from dbt_lineagex.resolve.expressions import Reader
-from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.expressions.function_roles import spelling
 from dbt_lineagex.resolve.from_items.aliases import aliased
 from dbt_lineagex.sql.parser.versions import meta_get
 
@@ -54,11 +55,11 @@ def over_table(
     first, *others = (table.rows for table in arguments.tables)
     rows = first.then(arguments.reader.clause("table_function", Place(call), arguments.terms, name), *others)
 
-    step = Formula(name, scope.block, Place(call), uses, "table_function", arguments.reader.calls)
+    step = PendingStep(name, scope.block, Place(call), uses, "table_function", arguments.reader.calls)
     # A fixed window depends on its own row alone, but a session on the rows around it too.
     place = "" if function.per_row else rows.fingerprint
     value = derive(apply(name, arguments.terms, place=place), uses, step)
-    fields = [walk.field(one, value.meaning(apply(one, [value.term], strict=True))) for one in added]
+    fields = [walk.field(one, value.with_term(apply(one, [value.term], strict=True))) for one in added]
     rest = [*kept.rest, *(() if added else [Rest(value.term, value=value)])]
     return aliased(Relation([*kept.fields, *fields], rows, rest, gap=kept.gap), holder, scope)
 
@@ -116,11 +117,11 @@ def _is_descriptor(argument: exp.Expr) -> bool:
 
 
 class _Arguments:
-    """A call's arguments, each read where its names belong: DESCRIPTOR's and the keys' in the tables."""
+    """A call's arguments. Names in DESCRIPTOR, PARTITION BY and ORDER BY are its table's columns."""
 
     def __init__(self, call: exp.Expr, scope: Scope, read: Callable[[exp.Expr], Sources]) -> None:
         self.call, self.scope, self.reader = call, scope, Reader(scope)
-        self.path = (self.reader.note_call(call),)
+        self.around = (self.reader.note_call(call),)
         self.tables: list[Sources] = []
         self.keys: list[Field] = []
         self.terms: list[Term] = []
@@ -138,13 +139,13 @@ class _Arguments:
                 self._read("descriptor", argument.expressions, described)
             else:
                 self._read("value", [argument], scope.sources)
-        self.uses: Sequence[Use] = self.reader.uses[keys_end:]
-        """Of all but the keys, which only group the rows."""
+        self.uses: Sequence[ValueUse] = self.reader.uses[keys_end:]
+        """The uses in all arguments but PARTITION BY and ORDER BY, which only arrange the rows."""
 
     def _read(self, label: str, nodes: Sequence[exp.Expr], sources: Sources) -> None:
-        self.reader.scope = self.scope.having(sources)
+        self.reader.scope = self.scope.with_sources(sources)
         self.terms.append(
-            apply(label, [self.reader.read(node, Kind.transformation, self.path) for node in nodes])
+            apply(label, [self.reader.read(node, Kind.transformation, self.around) for node in nodes])
         )
 
     def _read_keys(self, argument: exp.Expr, table: Sources) -> None:
@@ -159,5 +160,5 @@ class _Arguments:
     def use_whole_rows(self) -> None:
         for table in self.tables:
             self.terms.append(
-                self.reader.use_row(table.flattened(), self.call, Kind.transformation, self.path)
+                self.reader.use_row(table.flattened(), self.call, Kind.transformation, self.around)
             )

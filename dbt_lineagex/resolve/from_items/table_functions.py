@@ -10,15 +10,16 @@ from math import ceil
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause, Rows, scan
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.types import Type
-from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, derive
+from dbt_lineagex.resolve.core.values import PendingStep, Value, ValueUse, derive
 from dbt_lineagex.resolve.expressions import Reader
-from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.expressions.function_roles import spelling
 from dbt_lineagex.resolve.from_items.aliases import alias_node, alias_of, aliased, column_list, renamed
 from dbt_lineagex.resolve.select.stars import members
 from dbt_lineagex.sql.parser.versions import Stack, call_arguments
@@ -148,18 +149,18 @@ def _element(array: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
 
 
 def _as_step(term: Term, name: str, node: exp.Expr, reader: Reader) -> Value:
-    step = Formula(name, reader.scope.block, Place(node), reader.uses, "table_function", reader.calls)
+    step = PendingStep(name, reader.scope.block, Place(node), reader.uses, "table_function", reader.calls)
     return derive(Term(term.formula, term.instance or (), True, term.placed, term.type), reader.uses, step)
 
 
 def _together(values: Sequence[Value], node: exp.Expr, scope: Scope) -> Value:
-    uses = [Use(value) for value in values]
-    step = Formula("unnest", scope.block, Place(node), uses, "table_function")
+    uses = [ValueUse(value) for value in values]
+    step = PendingStep("unnest", scope.block, Place(node), uses, "table_function")
     return derive(apply("zip", [value.term for value in values], strict=True), uses, step)
 
 
 def _output(value: Value, label: str) -> Value:
-    return value.meaning(apply(label, [value.term], strict=True))
+    return value.with_term(apply(label, [value.term], strict=True))
 
 
 def _rows(arguments: Value, node: exp.Expr, scope: Scope) -> Rows:
@@ -181,7 +182,7 @@ def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Re
     fields = [
         walk.field(
             walk.traits.stored(name, name != name.lower()) if isinstance(name, str) else name,
-            value.meaning(term),
+            value.with_term(term),
         )
         for name, term in zip(names, output_terms(call, value.term, len(names)), strict=True)
     ]

@@ -5,15 +5,16 @@ from __future__ import annotations
 from msgspec import structs
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import find, note_named
-from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows
 from dbt_lineagex.resolve.core.scope import AliasLookup, Scope, Sources
 from dbt_lineagex.resolve.core.terms import apply
-from dbt_lineagex.resolve.core.values import Formula, Kind, derive
+from dbt_lineagex.resolve.core.values import PendingStep, derive
 from dbt_lineagex.resolve.expressions import Reader, item_value
-from dbt_lineagex.resolve.from_items.sources import from_clause
+from dbt_lineagex.resolve.from_items.from_clause import from_clause
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.select.select_list import SelectList
 from dbt_lineagex.resolve.select.stars import members
@@ -26,7 +27,7 @@ _UNDERSTOOD = clauses.ENDINGS | {
 
 
 def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Relation:
-    """`ending` is a pair of brackets around it, whose ORDER BY and LIMIT are its own."""
+    """In `(select a from t) order by b`, `ending` is the brackets: their ORDER BY and LIMIT see t."""
     args, walk, traits = node.args, scope.walk, scope.walk.traits
     walk.expect_only(node, _UNDERSTOOD)
     windows = {walk.key(window.this): window for window in args.get("windows") or ()}
@@ -43,46 +44,49 @@ def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Re
     for key in ("prewhere", "where"):
         if args.get(key):
             rows = clauses.predicate(
-                rows, "where", args[key], scope.seeing(items.alias, traits.alias_in_where)
+                rows, "where", args[key], scope.with_aliases(items.alias, traits.alias_in_where)
             )
     output = _shaped(items.relation(rows), node, scope)
-    scope = scope.having(scope.sources.over(rows))
+    scope = scope.with_sources(scope.sources.with_rows(rows))
 
     if group := args.get("group"):
-        grouping = scope.seeing(items.alias, traits.alias_in_group)
+        grouping = scope.with_aliases(items.alias, traits.alias_in_group)
         rows = clauses.group_by(rows, group, output, items.aggregated, grouping)
     elif items.aggregates:
         whole = Place(node, label="one group of all rows")
         rows = rows.then(RowClause("group_by", scope.block, whole, (), ()))
     if having := args.get("having"):
         rows = clauses.predicate(
-            rows, "having", having, scope.seeing(_ungrouped(items, group, scope), traits.alias_in_having)
+            rows,
+            "having",
+            having,
+            scope.with_aliases(_ungrouped(items, group, scope), traits.alias_in_having),
         )
     if group or items.aggregates:
         scope = structs.replace(scope, groups=rows.fingerprint)
         if group and _has_totals(group):
-            # A total's row has nulls for keys, much as an outer join's has, so it matters which side of
-            # the grouping an expression is on.
-            scope = scope.having(scope.sources.meaning(lambda term: term.padded("keys")))
+            # ROLLUP pads the keys with nulls, as an outer join does, so `coalesce(k, 0)` before the
+            # grouping differs from the same after it.
+            scope = scope.with_sources(scope.sources.map_terms(lambda term: term.padded("keys")))
             items, output = _read_again(node, scope)
-            output = output.meaning(lambda term: term if term.placed else term.padded("totals"))
+            output = output.map_terms(lambda term: term if term.placed else term.padded("totals"))
         elif items.windowed:
             items, output = _read_again(node, scope)
     if qualify := args.get("qualify"):
         rows = clauses.predicate(
-            rows, "qualify", qualify, scope.seeing(items.output, traits.alias_in_qualify)
+            rows, "qualify", qualify, scope.with_aliases(items.output, traits.alias_in_qualify)
         )
     rows = _expanded(rows, items, scope)
     for window in windows.values():
         # An unused window feeds nothing, but what it names must exist.
-        Reader(scope.seeing(items.alias, traits.alias_in_select)).operands(window, Kind.window, ())
+        Reader(scope.with_aliases(items.alias, traits.alias_in_select)).operands(window, Kind.window, ())
 
-    scope = scope.seeing(items.output, traits.alias_in_order)
+    scope = scope.with_aliases(items.output, traits.alias_in_order)
     if distinct := args.get("distinct"):
         rows = clauses.distinct(rows, distinct, output, scope)
     for last in (node, ending) if ending else (node,):
         rows = clauses.order_and_limit(rows, last, output, scope)
-    return output.over(rows)
+    return output.with_rows(rows)
 
 
 def _has_totals(group: exp.Group) -> bool:
@@ -116,7 +120,7 @@ def _with_time_windows(group: exp.Group, scope: Scope) -> Scope:
         for name, call in zip(names, calls, strict=True)
     ]
     sources = scope.sources
-    return scope.having(
+    return scope.with_sources(
         Sources(sources.rows, sources.named, [*sources.parts, Relation(fields, sources.rows)])
     )
 
@@ -127,7 +131,7 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
         reader = Reader(scope)
         row = reader.use_row(output, node, Kind.aggregation, ())
         term = apply(f"{printed(form).lower()!r}", [row], place=output.rows.fingerprint)
-        step = Formula(name, scope.block, Place(form, label=f"FOR {name.upper()}"), reader.uses)
+        step = PendingStep(name, scope.block, Place(form, label=f"FOR {name.upper()}"), reader.uses)
         return Relation([scope.walk.field(name, derive(term, reader.uses, step))], output.rows)
     if excluded := node.args.get("exclude"):
         keys = frozenset(scope.walk.key(name.this if type(name) is exp.Column else name) for name in excluded)
@@ -138,7 +142,7 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
         item, value = node.expressions[0], output.fields[0].value
         found = find(item.parts, scope, guess=False) if type(item) is exp.Column else None
         if found and found.row:
-            return found.row.over(output.rows)
+            return found.row.with_rows(output.rows)
         if not isinstance(node.parent, exp.Array):
             parts = members(value, scope)
             return Relation(parts.fields, output.rows, parts.rest, row=value)

@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.lineage import ClauseKind
-from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply, digest
-from dbt_lineagex.resolve.core.values import Kind, Value
+from dbt_lineagex.resolve.core.values import Value
 from dbt_lineagex.resolve.expressions import Reader, conjuncts
 
 _GROUPINGS = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple)
@@ -59,7 +60,7 @@ def _grouping(node: exp.Expr, output: Relation, reader: Reader) -> Term:
     if node.is_int and reader.scope.walk.traits.group_ordinals:
         return _ordinal(node, output, reader)
     if type(node) is not exp.Column and not reader.scope.walk.traits.alias_in_group_expressions:
-        scope, reader.scope = reader.scope, reader.scope.seeing(None, "never")
+        scope, reader.scope = reader.scope, reader.scope.with_aliases(None, "never")
         term = reader.read(node)
         reader.scope = scope
         return term
@@ -104,7 +105,7 @@ def _sort_key(node: exp.Expr, output: Relation, reader: Reader) -> Term:
 
 
 def _output_key(node: exp.Expr, output: Relation, reader: Reader, *, first: bool) -> Term:
-    """A bare name may be any output's, aliased or not: `first`, or where no input has it."""
+    """A bare key may name an output. With `first` that wins, as in ORDER BY; otherwise an input does."""
     scope = reader.scope
     if type(node) is exp.Column and type(node.this) is exp.Identifier and not node.args.get("table"):
         key = scope.walk.key(node.this)

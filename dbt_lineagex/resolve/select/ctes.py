@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import structs
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import RowClause, clauses_of, scan
 from dbt_lineagex.resolve.core.scope import Scope, Sources
@@ -27,7 +27,7 @@ class Ctes:
         self.scope = structs.replace(scope, ctes=self)
         """The scope of the query that follows the WITH."""
         self._pending: dict[str, exp.CTE] = {}
-        """Those that can be read before they are resolved."""
+        """The CTEs that are not resolved yet, where one may read a later one."""
         self._resolving: dict[str, exp.CTE] = {}
         self._relations: dict[str, Relation] = {}
         self._expressions: dict[str, exp.CTE] = {}
@@ -92,10 +92,10 @@ class Ctes:
         return self._as_input(key, self._body(cte, *_first_arm(cte)))
 
     def _as_input(self, key: str, relation: Relation) -> Relation:
-        """What the recursive arm reads: the origins so far, under terms that say only which column."""
+        """The CTE as its recursive arm reads it. Its terms only number the columns, so they don't grow."""
         depth = len(self._resolving)
         fields = [
-            field.holding(field.value.meaning(leaf(f"recursion {depth}.{i}", field.value.term.type)))
+            field.with_value(field.value.with_term(leaf(f"recursion {depth}.{i}", field.value.term.type)))
             for i, field in enumerate(relation.fields)
         ]
         return Relation(fields, scan(f"recursion {depth}"), relation.rest, gap=relation.gap)
@@ -110,11 +110,11 @@ class Ctes:
         # Any column may steer the recursion, so all of them are part of how its rows come about.
         terms = [field.value.term for field in again.fields]
         clause = RowClause("set_operation", cte.alias, Place(cte, label="RECURSIVE"), terms, (), "recursive")
-        return self._with_order_columns(relation.over(again.rows.then(clause)), cte)
+        return self._with_order_columns(relation.with_rows(again.rows.then(clause)), cte)
 
     def _with_order_columns(self, relation: Relation, cte: exp.CTE) -> Relation:
         """SEARCH and CYCLE add columns, made from the ones that they name."""
-        scope = self.scope.having(Sources.of(relation))
+        scope = self.scope.with_sources(Sources.of(relation))
         fields = list(relation.fields)
         options = meta_get(cte, "options") or (self._node.args.get("search"), self._node.args.get("cycle"))
         for option in filter(None, options):
@@ -125,7 +125,7 @@ class Ctes:
 
 
 def _first_arm(cte: exp.CTE) -> tuple[exp.Expr, list[exp.With]]:
-    """And the WITHs that it sees inside the CTE, which the parser hangs on the UNION."""
+    """The first arm of the CTE's UNION, and the WITHs in the CTE that the arm sees."""
     arm, around = cte.this, []
     while isinstance(arm, (exp.SetOperation, exp.Subquery)):
         if with_ := arm.args.get("with_"):
@@ -135,7 +135,7 @@ def _first_arm(cte: exp.CTE) -> tuple[exp.Expr, list[exp.With]]:
 
 
 def _in_recursive_arm(table: exp.Expr, cte: exp.CTE) -> bool:
-    """Elsewhere its own name means the table of that name, as in `with t as (select * from t)`."""
+    """Only there does a CTE's name mean itself. In `with t as (select * from t)` it means a table."""
     first, around = _first_arm(cte)
     node: exp.Expr | None = table
     while node is not None and not any(node is part for part in (first, *around)):

@@ -6,15 +6,15 @@ from itertools import zip_longest
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place, printed
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import scan
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Formula, derive, unknown_value
+from dbt_lineagex.resolve.core.values import PendingStep, derive, unknown_value
 from dbt_lineagex.resolve.expressions import Reader
+from dbt_lineagex.resolve.from_items.from_clause import from_item
 from dbt_lineagex.resolve.from_items.pivots import pivoted
-from dbt_lineagex.resolve.from_items.sources import from_item
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.select.block import select
 from dbt_lineagex.resolve.select.ctes import Ctes
@@ -70,7 +70,7 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
         reader = Reader(scope)
         term = apply("values", [reader.read(cell) for cell in cells if cell is not None])
         name = scope.walk.traits.values_pattern.format(position, position + 1)
-        step = Formula(
+        step = PendingStep(
             name,
             scope.block,
             Place(cells[0]) if len(cells) == 1 else Place(node, label="VALUES"),

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from msgspec import structs
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import look_up
-from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Formula, Kind, Role, Use, Value, derive
+from dbt_lineagex.resolve.core.values import PendingStep, Role, Value, ValueUse, derive
 from dbt_lineagex.resolve.expressions import Reader, item_field, item_value
 from dbt_lineagex.resolve.from_items.aliases import alias_node, renamed
 from dbt_lineagex.resolve.from_items.table_functions import generator_columns, output_terms
@@ -42,7 +43,7 @@ class SelectList:
 
     def relation(self, rows: Rows) -> Relation:
         """All the items, read over these rows."""
-        self._scope = self._scope.having(self._scope.sources.over(rows))
+        self._scope = self._scope.with_sources(self._scope.sources.with_rows(rows))
         scope = self._item_scope()
         fields: list[Field] = []
         rest: list[Rest] = []
@@ -71,14 +72,14 @@ class SelectList:
         return next((field for field in fields if field.key == key), fields[0] if fields else None)
 
     def output(self, key: str) -> Field | None:
-        """Once all are read, the clauses after grouping also see `a` in `t.a`, and what a star renames."""
+        """An output by its name, for HAVING and later clauses: an alias, `a` in `t.a`, or a star's RENAME."""
         if field := self.alias(key):
             return field
         named = (fields for position, fields in self._fields.items() if _gives_names(self._items[position]))
         return next((field for fields in named for field in fields if field.key == key), None)
 
     def _item_scope(self) -> Scope:
-        return self._scope.seeing(self.alias, self._scope.walk.traits.alias_in_select)
+        return self._scope.with_aliases(self.alias, self._scope.walk.traits.alias_in_select)
 
     def _index(self) -> dict[str, int]:
         walk = self._scope.walk
@@ -188,7 +189,7 @@ class SelectList:
             return self._field(name, item, reader, reader.read(node))
         name, value = scope.walk.name(alias) if alias else found.name, found.value
         if value.step is None or value.step.name != name:
-            step = Formula(name, scope.block, Place(item, ("item",)), (Use(value),))
+            step = PendingStep(name, scope.block, Place(item, ("item",)), (ValueUse(value),))
             value = Value(value.term, value.direct, step, value.rows, value.paths, value.unknown)
             if found.value in self.aggregated:
                 self.aggregated.add(value)
@@ -251,8 +252,8 @@ class SelectList:
         kind = Kind.aggregation if aggregates else Kind.transformation
         fields = []
         for field in inner.fields:
-            name, uses = f"{function}({field.name})", [Use(field.value, kind, (function.lower(),))]
-            step = Formula(name, scope.block, Place(item, ("item",)), uses)
+            name, uses = f"{function}({field.name})", [ValueUse(field.value, kind, (function.lower(),))]
+            step = PendingStep(name, scope.block, Place(item, ("item",)), uses)
             term = apply(f"apply {function!r}", [field.value.term], place=scope.sources.rows.fingerprint)
             fields.append(scope.walk.field(name, derive(term, uses, step)))
         return inner.with_fields(fields)

@@ -8,8 +8,8 @@ from itertools import groupby
 from msgspec import structs
 from sqlglot import exp
 
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.lookup import note_named
-from dbt_lineagex.resolve.core.quoting import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Sources
@@ -36,7 +36,7 @@ def set_operation(node: exp.SetOperation, scope: Scope) -> Relation:
     result = _chain(first, arms, scope)
     if node.args.get("order"):
         scope = structs.replace(
-            scope.seeing(_arms_names(node, result, scope).get, "column"), any_qualifier=True
+            scope.with_aliases(_arms_names(node, result, scope).get, "column"), any_qualifier=True
         )
     return ended(result, node, scope)
 
@@ -60,10 +60,10 @@ def _arms_names(node: exp.Expr, result: Relation, scope: Scope) -> dict[str, Fie
 
 
 def ended(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
-    """After the ORDER BY and LIMIT of a query that has only its output to sort by."""
-    rows = clauses.ordering(relation.rows, node, relation, scope.having(Sources.of(relation)))
+    """Apply the ORDER BY and LIMIT of a UNION or VALUES, which can sort only by its output."""
+    rows = clauses.ordering(relation.rows, node, relation, scope.with_sources(Sources.of(relation)))
     # A name in LIMIT is an outer query's, never the output's.
-    return relation.over(clauses.limit(rows, node, scope))
+    return relation.with_rows(clauses.limit(rows, node, scope))
 
 
 def _intersections_first(first: Relation, arms: Sequence[Arm], scope: Scope) -> tuple[Relation, list[Arm]]:
@@ -94,7 +94,7 @@ def _variant(node: exp.SetOperation) -> str:
 
 
 def _combined(arms: Sequence[Relation], node: exp.SetOperation, variant: str, scope: Scope) -> Relation:
-    # Stars over undescribed tables can only be matched by name, which is a guess like any other there.
+    # In `select * from a union select * from b`, with neither described, we guess that names match.
     all_stars = all(arm.rest and not arm.gap for arm in arms)
     by_name = node.args.get("by_name") or node.side or node.kind or all_stars
     columns = _by_name(arms, node, scope) if by_name else _by_position(arms, node, scope)
@@ -103,7 +103,7 @@ def _combined(arms: Sequence[Relation], node: exp.SetOperation, variant: str, sc
     for field, values in columns:
         terms.append(_term(variant, values))
         value = combination(field.name, scope.block, variant.upper(), terms[-1], values[:suppliers])
-        fields.append(field.holding(value))
+        fields.append(field.with_value(value))
     keeps_all = isinstance(node, exp.Union) and not node.args.get("distinct")
     compared = [] if keeps_all else [value for _, values in columns for value in values]
     if not keeps_all and any(rest.tables for arm in arms for rest in arm.rest):

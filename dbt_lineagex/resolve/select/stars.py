@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import find, look_up, relation_named
-from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.core.types import Type
-from dbt_lineagex.resolve.core.values import Formula, Kind, Use, Value, derive, unknown_value
-from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.core.values import PendingStep, Value, ValueUse, derive, unknown_value
+from dbt_lineagex.resolve.expressions.function_roles import spelling
 from dbt_lineagex.resolve.select.column_patterns import NameTest, name_test, predicate_test
 
 Compute = Callable[[exp.Expr, str, Scope], Value]
@@ -64,7 +65,7 @@ def _outputs(call: exp.Expr, scope: Scope, compute: Compute) -> Relation | None:
     if not names:
         return None
     value = compute(call, name, scope)
-    return members(value.meaning(value.term.typed(Type(tuple((one, None) for one in names)))), scope)
+    return members(value.with_term(value.term.typed(Type(tuple((one, None) for one in names)))), scope)
 
 
 def columns_matching(node: exp.Columns, scope: Scope, compute: Compute) -> Relation:
@@ -83,12 +84,12 @@ def members(value: Value, scope: Scope) -> Relation:
     """A struct's fields, each from the struct. If its type is unknown, so is their list."""
     type_, rows = value.term.type, scope.sources.rows
     if not (type_ and type_.fields):
-        part = derive(value.term, [Use(value, Kind.transformation)], value.step)
+        part = derive(value.term, [ValueUse(value, Kind.transformation)], value.step)
         return Relation((), rows, [Rest(value.term, value=part)])
     fields = []
     for name, member_type in type_.fields:
         term = apply(f"member {name!r}", [value.term], strict=True).typed(member_type)
-        part = derive(term, [Use(value, Kind.transformation, path=name)], value.step)
+        part = derive(term, [ValueUse(value, Kind.transformation, path=name)], value.step)
         fields.append(scope.walk.field(name, part))
     return Relation(fields, rows)
 
@@ -99,7 +100,7 @@ def _struct_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation:
         term = found.value.term
         for name in found.path:
             term = apply(f"member {name!r}", [term], strict=True).typed(term.type and term.type.member(name))
-        return members(found.value.meaning(term), scope)
+        return members(found.value.with_term(term), scope)
     name = ".".join(part.name for part in parts)
     scope.walk.report("missing_relation", f"{name}.* names {name}, which is not in FROM", parts[0], (name,))
     return members(unknown_value("missing_relation", name), scope)
@@ -135,7 +136,7 @@ def _modified(relation: Relation, star: exp.Expr, scope: Scope, compute: Compute
         key = walk.key(_last_part(item.this))
         old = _meant(item.this, [replaced[key]] if key in replaced else relation.fields, relation, scope)
         value = old[0].value if old else compute(item.this, name, scope)
-        step = Formula(name, scope.block, Place(item.this), [Use(value)])
+        step = PendingStep(name, scope.block, Place(item.this), [ValueUse(value)])
         fields = _swapped(fields, old, walk.field(item.args["alias"], derive(value.term, step.uses, step)))
         taken.add(key)
     taken.update(replaced)
@@ -179,7 +180,7 @@ def _meant(name: exp.Expr, fields: Sequence[Field], relation: Relation, scope: S
     for field in found:
         scope.walk.note_read(field, parts)
     if not found and not relation.rest:
-        look_up(parts, scope.having(scope.sources.of(relation)).seeing(None, "never"))
+        look_up(parts, scope.with_sources(scope.sources.of(relation)).with_aliases(None, "never"))
     return found
 
 

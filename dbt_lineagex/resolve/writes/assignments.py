@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.resolve.core.relations import Field
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Kind, with_rows
+from dbt_lineagex.resolve.core.values import subquery_value
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.writes.targets import Target, listed_column, named_column
@@ -18,7 +19,7 @@ from dbt_lineagex.resolve.writes.targets import Target, listed_column, named_col
 def all_assigned(target: Target, assignments: Sequence[exp.Expr], scope: Scope) -> list[Field]:
     earlier: dict[str, Field] = {}
     if scope.walk.traits.sequential_assignments:
-        scope = scope.seeing(earlier.get, "alias")
+        scope = scope.with_aliases(earlier.get, "alias")
     fields: list[Field] = []
     for assignment in assignments:
         fields += assigned(target, assignment, scope)
@@ -61,7 +62,7 @@ def is_default(node: exp.Expr) -> bool:
 def _assigned_together(names: Sequence[str], row: exp.Expr, scope: Scope) -> list[Field]:
     if isinstance(row, exp.Query):
         relation = renamed(scope.walk.query(row, scope.nested()), names, row, scope)
-        return [field.holding(with_rows(field.value, relation.rows)) for field in relation.fields]
+        return [field.with_value(subquery_value(field.value, relation.rows)) for field in relation.fields]
     parts = row.expressions if len(names) > 1 or isinstance(row, exp.Tuple) else [row]
     if len(parts) != len(names):
         scope.walk.report("width_mismatch", f"{len(parts)} values are assigned to {len(names)} columns", row)

@@ -13,7 +13,7 @@ from dbt_lineagex.resolve.core.terms import Term
 from dbt_lineagex.resolve.core.values import Value
 from dbt_lineagex.resolve.expressions import item_value
 from dbt_lineagex.resolve.from_items.aliases import aliased, column_list
-from dbt_lineagex.resolve.from_items.sources import from_clause
+from dbt_lineagex.resolve.from_items.from_clause import from_clause
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.writes.assignments import all_assigned, assigned, cell
 from dbt_lineagex.resolve.writes.targets import (
@@ -58,7 +58,7 @@ def insert(node: exp.Insert, scope: Scope) -> Relation:
     fields = _inserted(target, listed, source, node, scope) if query else []
     rows = source.rows
     if where := node.args.get("where"):
-        rows = clauses.plain(rows, "write", [where], scope.having(target.sources(scope)))
+        rows = clauses.plain(rows, "write", [where], scope.with_sources(target.sources(scope)))
     note_write(
         target, fields, rows, "insert overwrite" if node.args.get("overwrite") else "insert", node, scope
     )
@@ -66,7 +66,7 @@ def insert(node: exp.Insert, scope: Scope) -> Relation:
         _upsert(conflict, target, Relation(fields, rows), query, scope)
     if not node.args.get("returning"):
         return Relation((), rows)
-    return returned(node, target, target.sources(scope).over(rows), scope)
+    return returned(node, target, target.sources(scope).with_rows(rows), scope)
 
 
 def _inserted(
@@ -103,7 +103,7 @@ def _upsert(
     """ON CONFLICT and ON DUPLICATE KEY: `excluded` is the row that the INSERT proposed."""
     own = target.relation(scope)
     defaults = [
-        field.holding(item_value(exp.Null(), field.name, scope))
+        field.with_value(item_value(exp.Null(), field.name, scope))
         for field in own.fields
         if not proposed.named(field.key)
     ]
@@ -125,7 +125,7 @@ def _upsert(
         parts += (
             part.with_fields([f for f in part.fields if not own.named(f.key)]) for part in selected.parts
         )
-    scope = scope.having(Sources(proposed.rows, named, parts))
+    scope = scope.with_sources(Sources(proposed.rows, named, parts))
     keys = [*(node.args.get("conflict_keys") or ()), *filter(None, [node.args.get("index_predicate")])]
     rows = clauses.plain(proposed.rows, "write", keys, scope, "conflict")
     if where := node.args.get("where"):
@@ -141,7 +141,7 @@ def insert_into_several(node: exp.Expr, scope: Scope) -> Relation:
             insert(_reading(branch, node.args["source"]), scope)
         return Relation((), NO_SOURCES.rows)
     source = scope.walk.query(node.args["source"], scope.inside(scope.block))
-    scope = scope.having(Sources.of(source))
+    scope = scope.with_sources(Sources.of(source))
     earlier: list[exp.Expr] = []
     conditions: list[exp.Expr] = []
     for branch in node.expressions:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.quoting import Place, anchor
+from dbt_lineagex.resolve.core.excerpts import Place, anchor
 from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Sources
 from dbt_lineagex.resolve.expressions import Reader, conjuncts, item_value
+from dbt_lineagex.resolve.from_items.from_clause import from_item
 from dbt_lineagex.resolve.from_items.joins import join
-from dbt_lineagex.resolve.from_items.sources import from_item
 from dbt_lineagex.resolve.select.stars import star_relation
 from dbt_lineagex.resolve.writes.assignments import all_assigned, is_default
 from dbt_lineagex.resolve.writes.inserts import one_row
@@ -33,11 +33,11 @@ def merge(node: exp.Merge, scope: Scope) -> Relation:
     if not targets:
         return Relation((), both.rows)
     # A row that only one side has sees only that side.
-    sides = {"matched": both, "not matched": source, "not matched by source": own.over(both.rows)}
+    sides = {"matched": both, "not matched": source, "not matched by source": own.with_rows(both.rows)}
     for when in node.args["whens"].expressions:
         case = "matched" if when.args.get("matched") else "not matched"
         case = "not matched by source" if when.args.get("source") else case
-        _when(when, case, targets[0], source, scope.having(sides[case]))
+        _when(when, case, targets[0], source, scope.with_sources(sides[case]))
     return returned(node, targets[0], both, scope)
 
 
@@ -55,14 +55,14 @@ def _when(node: exp.When, case: str, target: Target, source: Sources, scope: Sco
 
 
 def _place(condition: exp.Expr | None) -> Place | None:
-    """A branch is found by its condition: its action stands in a block of its own."""
+    """A WHEN's text is found through its condition, since its action starts a new block."""
     return Place(condition, ("when", "where") if anchor(condition) else ()) if condition else None
 
 
 def _written(action: exp.Insert | exp.Update, target: Target, source: Sources, scope: Scope) -> list[Field]:
     head = action.this if isinstance(action, exp.Insert) else next(iter(action.expressions), None)
     if type(head) is exp.Star:
-        return _same_named(target, star_relation(head, scope.having(source), item_value), scope)
+        return _same_named(target, star_relation(head, scope.with_sources(source), item_value), scope)
     if isinstance(action, exp.Update) and head:
         return all_assigned(target, action.expressions, scope)
     listed = head.expressions if isinstance(head, exp.Tuple) else ()
@@ -80,5 +80,5 @@ def _same_named(target: Target, source: Relation, scope: Scope) -> list[Field]:
     for column in target.relation(scope).fields:
         own = source.named(column.key)
         if value := own[0].value if own else guess_among(source.rest, column.name, column.key):
-            fields.append(column.holding(value))
+            fields.append(column.with_value(value))
     return fields

@@ -7,17 +7,17 @@ from collections.abc import Container, Sequence
 from msgspec import Struct, structs
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.resolution import Table
-from dbt_lineagex.resolve.core.mentions import Mention
-from dbt_lineagex.resolve.core.quoting import Place
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term
-from dbt_lineagex.resolve.core.values import Kind, Value, unknown_value
+from dbt_lineagex.resolve.core.values import Mention, Value, unknown_value
 from dbt_lineagex.resolve.expressions import Reader, item_value
 from dbt_lineagex.resolve.from_items.aliases import alias_of, column_list, renamed
-from dbt_lineagex.resolve.from_items.sources import beside, from_item, table_name
+from dbt_lineagex.resolve.from_items.from_clause import beside, from_item, table_name
 from dbt_lineagex.resolve.select.select_list import SelectList
 from dbt_lineagex.resolve.select.stars import star_relation
 
@@ -96,7 +96,7 @@ def named_column(target: Target, node: exp.Expr, scope: Scope) -> tuple[str, boo
 def note_write(
     target: Target, fields: Sequence[Field], rows: Rows, action: str, node: exp.Expr, scope: Scope
 ) -> None:
-    """The action is part of the rows: deleting them isn't updating them."""
+    """The action goes into the rows' fingerprint, so that a DELETE differs from an UPDATE of them."""
     on_conflict = "ignore" if node.args.get("ignore") else node.text("alternative").lower()
     if on_conflict:
         action += f" or {on_conflict}"
@@ -116,7 +116,7 @@ def returned(node: exp.Expr, target: Target, sources: Sources, scope: Scope) -> 
     own = target.view or target.relation(scope)
     versions = [Source((name,), own) for name in ("inserted", "deleted", "old", "new")]
     sources = Sources(sources.rows, [*sources.named, *versions], sources.parts)
-    relation = SelectList(returning.expressions, scope.having(sources)).relation(sources.rows)
+    relation = SelectList(returning.expressions, scope.with_sources(sources)).relation(sources.rows)
     into = returning.args.get("into")
     if into and scope.walk.traits.output_into_table:
         other, listed = target_and_list(into, scope)
@@ -177,7 +177,7 @@ def filled_by_name(target: Target, source: Relation, node: exp.Expr, scope: Scop
 def _listed_columns(target: Target, item: exp.Expr, scope: Scope) -> list[str]:
     if type(item) is not exp.Star:
         return [listed_column(target, item, scope)]
-    own = scope.having(Sources.of(target.relation(scope)))
+    own = scope.with_sources(Sources.of(target.relation(scope)))
     return [field.name for field in star_relation(item, own, item_value).fields]
 
 

@@ -33,7 +33,7 @@ def update(node: exp.Update, scope: Scope) -> Relation:
     sources = _chosen(node, sources, scope)
     if not targets:
         return Relation((), sources.rows)
-    scope = scope.having(sources)
+    scope = scope.with_sources(sources)
     # MySQL can set columns of any table that it joins, and a join view those of any table in it.
     owners = (
         targets if node.this.args.get("joins") else [one for one in targets if one.name == targets[0].name]
@@ -79,6 +79,6 @@ def delete(node: exp.Delete, scope: Scope) -> Relation:
 
 
 def _chosen(node: exp.Expr, sources: Sources, scope: Scope) -> Sources:
-    scope = scope.having(sources)
+    scope = scope.with_sources(sources)
     rows = clauses.predicate(sources.rows, "where", node.args.get("where"), scope)
-    return sources.over(clauses.order_and_limit(rows, node, Relation((), rows), scope))
+    return sources.with_rows(clauses.order_and_limit(rows, node, Relation((), rows), scope))

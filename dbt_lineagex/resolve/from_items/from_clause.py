@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from msgspec import structs
 from sqlglot import exp
 
+from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import relation_named, spelled_name
-from dbt_lineagex.resolve.core.quoting import Place, printed
 from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import RowClause, scan
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import unknown_value
 from dbt_lineagex.resolve.expressions import Reader, item_field
-from dbt_lineagex.resolve.expressions.functions import spelling
+from dbt_lineagex.resolve.expressions.function_roles import spelling
 from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, as_subquery, column_list
 from dbt_lineagex.resolve.from_items.joins import join, seeing_aliases, side_by_side
 from dbt_lineagex.resolve.from_items.match_recognize import matched
@@ -79,9 +79,9 @@ def _extended(
             done = join(done, sources, comma, scope) if done and comma else sources
             sources, comma = from_item(addition.this, visible, scope), addition
         else:
-            # Where any item sees those before it, so does ON, as it would an outer query's.
+            # With implicit LATERAL, ON sees the items before the comma as it sees an outer query.
             lateral = scope.walk.traits.implicit_lateral
-            inner = structs.replace(scope, parent=scope.having(done)) if done and lateral else scope
+            inner = structs.replace(scope, parent=scope.with_sources(done)) if done and lateral else scope
             sources = _joined(sources, addition, visible, inner)
     if done and comma:
         sources = join(done, sources, comma, scope)
@@ -101,7 +101,7 @@ def _is_comma(node: exp.Expr) -> bool:
 
 
 def _both(left: Sources, right: Sources) -> Sources:
-    return right if left is NO_SOURCES else side_by_side(left, right).over(right.rows)
+    return right if left is NO_SOURCES else side_by_side(left, right).with_rows(right.rows)
 
 
 def _joined(sources: Sources, node: exp.Expr, visible: Sources, scope: Scope) -> Sources:
@@ -129,13 +129,13 @@ def _item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
     if isinstance(node, exp.Final):
         return _narrowed(from_item(node.this, left, scope), node, "final", scope)
     if isinstance(node, (exp.AtIndex, exp.Alias, exp.Column, exp.Pivot)) and scope.walk.traits.path_unnest:
-        return _super_array(node, scope.having(left))
+        return _super_array(node, scope.with_sources(left))
     scope.walk.unsupported(f"{node.key.upper()} in FROM", node)
     return aliased(_unknown(node, scope), node, scope)
 
 
 def _unknown(node: exp.Expr, scope: Scope) -> Relation:
-    return members(unknown_value("unsupported", printed(node)), scope).over(scan(printed(node)))
+    return members(unknown_value("unsupported", printed(node)), scope).with_rows(scan(printed(node)))
 
 
 def _derived(query: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope, *, lateral: bool) -> Sources:
@@ -154,7 +154,7 @@ def _derived(query: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope, *, 
     block = alias_of(named, scope) or scope.block
     correlated = lateral and left is not NO_SOURCES
     relation = scope.walk.query(
-        query, scope.having(left).nested(block) if correlated else scope.inside(block)
+        query, scope.with_sources(left).nested(block) if correlated else scope.inside(block)
     )
     sources = aliased(relation if column_list(named) else as_subquery(relation, scope), named, scope)
     return _sampled(sources, query, left, scope)
@@ -170,13 +170,15 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
         return _stored(table_name(exp.Table(this=name), scope), holder, scope)
     if has_model_input(call):
         return over_model_input(
-            call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope)
+            call, holder, scope.with_sources(left), lambda table: from_item(table, NO_SOURCES, scope)
         )
     if takes_table(call, scope):
-        return over_table(call, holder, scope.having(left), lambda table: from_item(table, NO_SOURCES, scope))
+        return over_table(
+            call, holder, scope.with_sources(left), lambda table: from_item(table, NO_SOURCES, scope)
+        )
     if scope.walk.functions.get(spelling(call, scope.walk)).reads_file and (file := call.find(exp.Literal)):
         return aliased(scope.walk.relation(scope.walk.catalog.table((file.name,))), holder, scope)
-    return table_function(call, holder, scope.having(left))
+    return table_function(call, holder, scope.with_sources(left))
 
 
 def table_name(node: exp.Table, scope: Scope) -> tuple[str, ...]:
@@ -202,7 +204,7 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
     walk = scope.walk
     walk.expect_only(node, _TABLE_PARTS)
     if node.args.get("rows_from"):
-        return rows_from(node, scope.having(left))
+        return rows_from(node, scope.with_sources(left))
     if isinstance(node.this, exp.Values):
         return _derived(node.this, node, left, scope, lateral=False)
     is_name = spelled_name(node.this) or isinstance(node.this, _NAMES)
@@ -211,7 +213,7 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
         return (
             _function(node.this, node, left, scope)
             if not schema or takes_table(node.this, scope) or has_model_input(node.this)
-            else table_function(node.this, node, scope.having(left))
+            else table_function(node.this, node, scope.with_sources(left))
         )
     if not is_name:
         walk.unsupported("this kind of table", node)
@@ -226,7 +228,7 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
         array: exp.Expr = exp.Column(this=column, table=table)
         for member in path:
             array = exp.Dot(this=array, expression=member)
-        return unnest(node, [array], node, scope.having(left))
+        return unnest(node, [array], node, scope.with_sources(left))
     if relation is None and len(name) == 1 and name[0].lower() in walk.traits.one_row_tables:
         relation = Relation((), NO_SOURCES.rows)
     sources = aliased(relation, node, scope, keys) if relation else _stored(name, node, scope)
@@ -240,7 +242,7 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
 
 
 def _stored(name: tuple[str, ...], node: exp.Expr, scope: Scope) -> Sources:
-    """`from t` brings `s.t.a` into sight too, where `s` is the schema that it was found in."""
+    """A table of the catalog. If `t` is found in the schema `s`, `from t` allows `s.t.a` too."""
     walk = scope.walk
     table, keys = walk.table(name, node), tuple(map(walk.traits.column_key, name))
     sources = aliased(walk.relation(table), node, scope, keys)
@@ -254,7 +256,7 @@ def _stored(name: tuple[str, ...], node: exp.Expr, scope: Scope) -> Sources:
 
 def _is_path(node: exp.Table, left: Sources, scope: Scope) -> bool:
     """In `(select 1 from t.items)`, `t` may be an alias of the query around."""
-    return relation_named(node.parts[:1], scope.having(left)) is not None
+    return relation_named(node.parts[:1], scope.with_sources(left)) is not None
 
 
 def _sampled(sources: Sources, node: exp.Expr, left: Sources, scope: Scope) -> Sources:
@@ -262,22 +264,22 @@ def _sampled(sources: Sources, node: exp.Expr, left: Sources, scope: Scope) -> S
     rows = sources.rows
     for key in ("version", "when", "system_time"):
         if isinstance(part := node.args.get(key), exp.Expr):
-            rows = clauses.plain(rows, "as_of", [part], scope.having(left))
+            rows = clauses.plain(rows, "as_of", [part], scope.with_sources(left))
     if keys := node.args.get("partition_by"):
-        rows = clauses.plain(rows, "join", keys, scope.having(sources))
+        rows = clauses.plain(rows, "join", keys, scope.with_sources(sources))
     if sample := node.args.get("sample"):
-        rows = clauses.plain(rows, "sample", [sample], scope.having(sources))
-    return sources if rows is sources.rows else sources.over(rows)
+        rows = clauses.plain(rows, "sample", [sample], scope.with_sources(sources))
+    return sources if rows is sources.rows else sources.with_rows(rows)
 
 
 def _narrowed(sources: Sources, node: exp.Expr, how: str, scope: Scope) -> Sources:
     clause = RowClause("sample", scope.block, Place(node, label=how), [Term(repr(how))], ())
-    return sources.over(sources.rows.then(clause))
+    return sources.with_rows(sources.rows.then(clause))
 
 
 def _array_join(sources: Sources, node: exp.Join, scope: Scope) -> Sources:
     """ClickHouse's ARRAY JOIN: an alias is a new column, and without one the element hides its array."""
-    scope = seeing_aliases(scope.having(sources), node)
+    scope = seeing_aliases(scope.with_sources(sources), node)
     reader = Reader(scope)
     elements = {}
     for item in (node.this, *node.expressions):
@@ -285,7 +287,7 @@ def _array_join(sources: Sources, node: exp.Join, scope: Scope) -> Sources:
         field = item_field(array, item.args["alias"] if isinstance(item, exp.Alias) else array.name, scope)
         type_ = field.value.term.type
         term = apply("element", [reader.read(array)]).typed(type_ and type_.element)
-        elements[field.key] = field.holding(field.value.meaning(term))
+        elements[field.key] = field.with_value(field.value.with_term(term))
     terms = [field.value.term for field in elements.values()]
     rows = sources.rows.then(
         reader.clause("table_function", Place(node, ("join",)), terms, node.side.lower())
@@ -305,6 +307,6 @@ def _super_array(node: exp.Expr, scope: Scope) -> Sources:
     relation = sources.parts[0]
     if not (index and relation.row):
         return sources
-    position = relation.row.meaning(apply("position", [relation.row.term], strict=True))
+    position = relation.row.with_term(apply("position", [relation.row.term], strict=True))
     relation = relation.with_fields([*relation.fields, scope.walk.field(index, position)])
     return Sources(sources.rows, [Source(source.name, relation) for source in sources.named], [relation])

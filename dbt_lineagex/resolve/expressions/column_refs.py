@@ -7,20 +7,15 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_lineagex.data.edges import Kind, through
+from dbt_lineagex.resolve.core.excerpts import printed
 from dbt_lineagex.resolve.core.lookup import find, look_up, spelled_name
-from dbt_lineagex.resolve.core.quoting import printed
 from dbt_lineagex.resolve.core.relations import guess_among
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import (
-    Kind,
-    Path,
-    computed,
-    through,
-    unknown_value,
-)
-from dbt_lineagex.resolve.expressions import functions
+from dbt_lineagex.resolve.core.values import Around, computed, unknown_value
+from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.calls import read_call
-from dbt_lineagex.resolve.expressions.labels import chain_label, keys_label, path_label
+from dbt_lineagex.resolve.expressions.path_labels import chain_label, keys_label, path_label
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.expressions.reader import Reader
@@ -36,28 +31,30 @@ ACCESSES = (
 )
 
 
-def read_column(reader: Reader, node: exp.Column, kind: Kind, path: Path, label: str = "") -> Term:
+def read_column(reader: Reader, node: exp.Column, kind: Kind, around: Around, label: str = "") -> Term:
     args = node.args
     if type(args["this"]) is exp.Star:
-        return reader.use_star(node, kind, path)
+        return reader.use_star(node, kind, around)
     if type(args["this"]) is not exp.Identifier:
-        return read_positional(reader, node, kind, path)
+        return read_positional(reader, node, kind, around)
     parts = node.parts if args.get("table") else [args["this"]]
     if id(node) in reader.scope.walk.words:
         return Term(f"word {node.name.lower()!r}")
     if reader.hidden and reader.scope.walk.key(parts[0]) in reader.hidden:
         return Term(f"local {printed(node).lower()}")
-    term = _reference(reader, parts, kind, path, label)
+    term = _reference(reader, parts, kind, around, label)
     return apply("outer join mark", [term]) if args.get("join_mark") else term
 
 
-def _reference(reader: Reader, parts: Sequence[exp.Expr], kind: Kind, path: Path, label: str = "") -> Term:
+def _reference(
+    reader: Reader, parts: Sequence[exp.Expr], kind: Kind, around: Around, label: str = ""
+) -> Term:
     found = look_up(parts, reader.scope)
     if found.row:
-        return reader.use_row(found.row, parts[0], kind, path)
+        return reader.use_row(found.row, parts[0], kind, around)
     if not found.path:
-        return reader.use(found.value, kind, path, label)
-    term = reader.use(found.value, computed(kind), path, ".".join((*found.path, label)).rstrip("."))
+        return reader.use(found.value, kind, around, label)
+    term = reader.use(found.value, computed(kind), around, ".".join((*found.path, label)).rstrip("."))
     for name in found.path:
         term = member(term, name)
     return term
@@ -67,7 +64,7 @@ def member(term: Term, name: str) -> Term:
     return apply(f"member {name!r}", [term], strict=True).typed(term.type and term.type.member(name))
 
 
-def read_positional(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def read_positional(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """Snowflake's `$1` and `t.$1`, DuckDB's `#1`, and ClickHouse's `tuple.1`."""
     scope, number = reader.scope, node.find(exp.Literal)
     qualifier = node.parts[:-1] if isinstance(node, exp.Column) else []
@@ -75,46 +72,46 @@ def read_positional(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> T
         scope.sources.relation_named([scope.walk.key(part) for part in qualifier]) if qualifier else None
     )
     if qualifier and not relation:
-        return member(_reference(reader, qualifier, computed(kind), path, node.name), node.name)
+        return member(_reference(reader, qualifier, computed(kind), around, node.name), node.name)
     relation = relation or scope.sources.flattened()
     if number and number.is_int and 0 < int(number.name) <= relation.gap:
-        return reader.use(relation.fields[int(number.name) - 1].value, kind, path)
+        return reader.use(relation.fields[int(number.name) - 1].value, kind, around)
     name = f"${number.name}" if number else ""
     staged = any("@" in table for rest in relation.rest for table in rest.tables)
     if name and staged and (value := guess_among(relation.rest, name, name)):
-        return reader.use(value, kind, path)  # A staged file's columns have no other names.
+        return reader.use(value, kind, around)  # A staged file's columns have no other names.
     scope.walk.unsupported("a column that is named by an unknown position", node)
-    return reader.use(unknown_value("unsupported", printed(node)), kind, path)
+    return reader.use(unknown_value("unsupported", printed(node)), kind, around)
 
 
-def read_parameter(reader: Reader, node: exp.Parameter, kind: Kind, path: Path) -> Term:
+def read_parameter(reader: Reader, node: exp.Parameter, kind: Kind, around: Around) -> Term:
     if reader.scope.walk.traits.dollar_columns and node.this.is_int:
-        return read_positional(reader, node, kind, path)
+        return read_positional(reader, node, kind, around)
     return Term(f"parameter {node.name!r}")
 
 
-def read_dynamic(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def read_dynamic(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """IDENTIFIER('a')."""
     if parts := spelled_name(node):
-        return _reference(reader, parts, kind, path)
+        return _reference(reader, parts, kind, around)
     reader.scope.walk.unsupported("a name that is computed at run time", node)
-    return reader.use(unknown_value("unsupported", node.key), kind, path)
+    return reader.use(unknown_value("unsupported", node.key), kind, around)
 
 
-def read_anonymous(reader: Reader, node: exp.Anonymous, kind: Kind, path: Path) -> Term:
+def read_anonymous(reader: Reader, node: exp.Anonymous, kind: Kind, around: Around) -> Term:
     """Two calls are names: Spark's IDENTIFIER('a'), and MySQL's VALUES(a) for the row that was proposed."""
     name = node.name.lower()
     if name == "identifier" and reader.scope.walk.traits.identifier_clause:
-        return read_dynamic(reader, node, kind, path)
+        return read_dynamic(reader, node, kind, around)
     if name in ("values", "value") and len(node.expressions) == 1 and node.find_ancestor(exp.OnConflict):
         column = node.expressions[0]
         if isinstance(column, (exp.Identifier, exp.Column)):
             parts = [exp.Identifier(this="excluded"), column.this if type(column) is exp.Column else column]
-            return _reference(reader, parts, kind, path)
-    return read_call(reader, node, kind, path)
+            return _reference(reader, parts, kind, around)
+    return read_call(reader, node, kind, around)
 
 
-def read_access(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def read_access(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """`a.b`, `a['b']` and `a -> 'b'` use `a`, with the path as a label."""
     chain = []
     while isinstance(node, ACCESSES) and not isinstance(node.args.get("expression"), exp.Func):
@@ -122,22 +119,22 @@ def read_access(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
         node = node.this.unnest() if type(node.this) is exp.Paren else node.this
     if not chain:
         rule = _dotted_call if type(node) is exp.Dot else read_call
-        return rule(reader, node, kind, path)
-    path += tuple(filter(None, map(reader.note_call, chain)))
+        return rule(reader, node, kind, around)
+    around += tuple(filter(None, map(reader.note_call, chain)))
     chain.reverse()
     if parts := _column_of_row(node, chain[0], reader):
         del chain[0]
         kind = computed(kind) if chain else kind
-        term = _reference(reader, parts, kind, path, chain_label(chain))
+        term = _reference(reader, parts, kind, around, chain_label(chain))
     elif type(node) is exp.Column and type(node.this) is exp.Identifier:
-        term = read_column(reader, node, computed(kind), path, chain_label(chain))
+        term = read_column(reader, node, computed(kind), around, chain_label(chain))
     else:
-        term = reader.read(node, computed(kind), path)
+        term = reader.read(node, computed(kind), around)
     for link in chain:
         if type(link) is exp.Dot:
             term = member(term, reader.scope.walk.name(link.expression))
         else:
-            label, keys = reader.operands(link, computed(kind), path, skip="this")
+            label, keys = reader.operands(link, computed(kind), around, skip="this")
             type_ = term.type and (term.type.element or term.type.member(path_label(link)))
             term = apply(label, [term, *keys]).typed(type_)
     return term
@@ -156,29 +153,30 @@ def _column_of_row(row: exp.Expr, link: exp.Expr, reader: Reader) -> Sequence[ex
     return [*row.parts, key] if found and found.row else ()
 
 
-def _dotted_call(reader: Reader, node: exp.Expr, kind: Kind, path: Path) -> Term:
+def _dotted_call(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """`schema.f(x)`, or a method call `column.f(x)`."""
     owner, call = node.this, node.expression
     pieces = owner.flatten(unnest=False) if isinstance(owner, exp.Dot) else [owner]
     parts = [part for one in pieces for part in (one.parts if isinstance(one, exp.Column) else [one])]
     if not all(type(part) is exp.Identifier for part in parts):
         return apply(
-            "method", [reader.read(owner, computed(kind), path), read_call(reader, call, kind, path)]
+            "method", [reader.read(owner, computed(kind), around), read_call(reader, call, kind, around)]
         )
     if reader.scope.walk.traits.method_calls and find(
         parts, reader.scope, guess=_is_method(parts, call, reader)
     ):
-        inner = (*path, call.name.lower())
+        inner = (*around, call.name.lower())
         if reader.scope.walk.functions.get(inner[-1]).role == "aggregate":
             kind = through(kind, Kind.aggregation)
         return apply(
-            "method", [_reference(reader, parts, computed(kind), inner), read_call(reader, call, kind, path)]
+            "method",
+            [_reference(reader, parts, computed(kind), inner), read_call(reader, call, kind, around)],
         )
-    return read_call(reader, call, kind, path, ".".join(part.name.lower() for part in parts))
+    return read_call(reader, call, kind, around, ".".join(part.name.lower() for part in parts))
 
 
 def _is_method(owner: Sequence[exp.Expr], call: exp.Expr, reader: Reader) -> bool:
-    """The owner is likelier a column than a schema where a built-in lacks its first argument."""
+    """In `a.upper()`, `a` is likelier a column than a schema, since `upper` needs an argument."""
     name = call.name.lower()
     in_schema = owner[0].name.lower() in (reader.scope.walk.traits.default_schema.lower(), "pg_catalog")
     return reader.scope.walk.functions.get(name).method or not (
@@ -186,17 +184,17 @@ def _is_method(owner: Sequence[exp.Expr], call: exp.Expr, reader: Reader) -> boo
     )
 
 
-def read_lambda(reader: Reader, node: exp.Lambda, kind: Kind, path: Path) -> Term:
+def read_lambda(reader: Reader, node: exp.Lambda, kind: Kind, around: Around) -> Term:
     """sqlglot takes JSON's `f(a -> 'b')` for a lambda too."""
     walk, parameters = reader.scope.walk, node.expressions
     may_be_json = walk.traits.json_arrow and len(parameters) == 1 and not node.args.get("colon")
     if may_be_json and not (
-        node.parent and walk.functions.get(functions.spelling(node.parent, walk)).takes_lambda
+        node.parent and walk.functions.get(function_roles.spelling(node.parent, walk)).takes_lambda
     ):
-        label, terms = reader.operands(node, kind, path)
-        return apply(label, [*terms, _reference(reader, parameters, kind, path, _lambda_label(node.this))])
+        label, terms = reader.operands(node, kind, around)
+        return apply(label, [*terms, _reference(reader, parameters, kind, around, _lambda_label(node.this))])
     with reader.hiding(parameters):
-        return apply(*reader.operands(node, kind, path))
+        return apply(*reader.operands(node, kind, around))
 
 
 def _lambda_label(body: exp.Expr) -> str:
@@ -208,8 +206,8 @@ def _lambda_label(body: exp.Expr) -> str:
     return ".".join(filter(None, (keys_label(body), chain_label(chain))))
 
 
-def read_comprehension(reader: Reader, node: exp.Comprehension, kind: Kind, path: Path) -> Term:
-    source = reader.read(node.args["iterator"], kind, path)
+def read_comprehension(reader: Reader, node: exp.Comprehension, kind: Kind, around: Around) -> Term:
+    source = reader.read(node.args["iterator"], kind, around)
     with reader.hiding(filter(None, map(node.args.get, ("expression", "position")))):
-        label, terms = reader.operands(node, kind, path, skip="iterator")
+        label, terms = reader.operands(node, kind, around, skip="iterator")
     return apply(label, [source, *terms])

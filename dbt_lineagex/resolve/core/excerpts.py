@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from msgspec import Struct
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import ErrorLevel, SqlglotError
-from sqlglot.tokenizer_core import TokenType
 
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse, sqlglot_dialect
 from dbt_lineagex.sql.parser.outline import Segment
@@ -15,7 +14,7 @@ _ANCHOR_SEARCH = 400
 _OPERATORS = (TokenType.UNNEST, TokenType.PIVOT, TokenType.UNPIVOT)
 
 
-class Quote(Struct, frozen=True, gc=False):
+class Excerpt(Struct, frozen=True, gc=False):
     text: str
     line: int = 0
     end_line: int = 0
@@ -24,12 +23,12 @@ class Quote(Struct, frozen=True, gc=False):
 
 
 class Place(Struct, frozen=True):
-    """A node, and the kinds of segment that may hold it. Without kinds, it is quoted by itself."""
+    """What to cut out: the clause or item of one of these kinds around a node, or else the node alone."""
 
     node: exp.Expr
     kinds: tuple[str, ...] = ()
     label: str = ""
-    """Its text, where it has none of its own, as an implied grouping hasn't."""
+    """Words to use where there is no SQL, as for the grouping that `select count(*)` implies."""
 
 
 def anchor(node: exp.Expr) -> exp.Expr | None:
@@ -61,17 +60,17 @@ def printed(node: exp.Expr) -> str:
     return node.sql(comments=False, unsupported_level=ErrorLevel.IGNORE)
 
 
-class Quoter:
+class Excerpts:
     def __init__(self, parsed: Parsed) -> None:
         self._parsed = parsed
         self._outline = parsed.outline
         self._items: dict[int, list[Segment]] = {}
 
-    def quote(self, place: Place) -> Quote:
+    def of(self, place: Place) -> Excerpt:
         node = place.node
         if place.label:
             line = position(node)[0]
-            return Quote(place.label, line, line)
+            return Excerpt(place.label, line, line)
         if place.kinds == ("item",):
             return self._item(node)
         segment = self._segment(node, place.kinds) if place.kinds else None
@@ -79,8 +78,8 @@ class Quoter:
             return self._text(segment.first, segment.last)
         return self._operator(node) or self._alone(node)
 
-    def _text(self, first: int, last: int) -> Quote:
-        return Quote(*self._outline.text(first, last), self._outline.tokens[first].start)
+    def _text(self, first: int, last: int) -> Excerpt:
+        return Excerpt(*self._outline.text(first, last), self._outline.tokens[first].start)
 
     def _block(self, node: exp.Expr) -> list[Segment]:
         found = anchor(node)
@@ -96,7 +95,7 @@ class Quoter:
         matches = [segment for segment in block if segment.kind in kinds]
         return matches[0] if len(matches) == 1 else None
 
-    def _item(self, node: exp.Expr) -> Quote:
+    def _item(self, node: exp.Expr) -> Excerpt:
         """A select item, without its alias."""
         select, tokens = node.parent, self._outline.tokens
         if not isinstance(select, exp.Select) or node.index is None:
@@ -118,7 +117,7 @@ class Quoter:
                 last -= 2 if tokens[last - 1].token_type is TokenType.ALIAS else 1
         return self._text(min(first, last), last)
 
-    def _assigned(self, node: exp.Expr) -> Quote | None:
+    def _assigned(self, node: exp.Expr) -> Excerpt | None:
         """The right side of a SET's `a = b`, or the whole of `a += b`."""
         assignment, tokens = node.parent, self._outline.tokens
         if type(assignment) is not exp.EQ or not isinstance(assignment.parent, (exp.Update, exp.OnConflict)):
@@ -132,24 +131,24 @@ class Quoter:
         compound = tokens[sign - 1].text in "+-*/%&|^"
         return self._text(segment.first if compound else sign + 1, segment.last)
 
-    def _operator(self, node: exp.Expr) -> Quote | None:
+    def _operator(self, node: exp.Expr) -> Excerpt | None:
         """UNNEST, PIVOT or UNPIVOT with its brackets, and without its alias."""
         bracketed = type(node) is exp.Unnest or (type(node) is exp.Pivot and not node.this)
         inside = anchor(node.expressions[0]) if bracketed and node.expressions else None
         span = self._outline.call_around(inside.meta["start"], _OPERATORS) if inside else None
         return self._text(*span) if span else None
 
-    def _alone(self, node: exp.Expr) -> Quote:
-        """What has no segment to itself is the text around its positions, if that parses back to it."""
+    def _alone(self, node: exp.Expr) -> Excerpt:
+        """A node that is no whole item or clause: the shortest text around it that parses back to it."""
         starts = [start for part in node.walk() if (start := meta_get(part, "start")) is not None]
         for first, last in self._outline.spans(min(starts), max(starts)) if starts else ():
-            quote = self._text(first, last)
-            if (first == last and type(node) is exp.Literal) or self._means(quote.text, node):
-                return quote
+            excerpt = self._text(first, last)
+            if (first == last and type(node) is exp.Literal) or self._parses_to(excerpt.text, node):
+                return excerpt
         line = position(node)[0]
-        return Quote(self._printed(node), line, line)
+        return Excerpt(self._printed(node), line, line)
 
-    def _means(self, text: str, node: exp.Expr) -> bool:
+    def _parses_to(self, text: str, node: exp.Expr) -> bool:
         try:
             select = parse(f"SELECT {text}", self._parsed.traits).tree
         except Unparsable:

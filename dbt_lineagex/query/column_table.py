@@ -10,7 +10,7 @@ from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.traits import Traits
 
 
-class Row(NamedTuple):
+class ColumnRow(NamedTuple):
     column_name: str | None
     source_schema_name: str | None = None
     source_object_name: str | None = None
@@ -20,7 +20,7 @@ class Row(NamedTuple):
     ordinal_position: int | None = None
 
 
-HEADER = tuple(name.upper() for name in Row._fields)
+HEADER = tuple(name.upper() for name in ColumnRow._fields)
 
 
 class _Path(NamedTuple):
@@ -29,7 +29,7 @@ class _Path(NamedTuple):
     functions: tuple[str, ...] = ()
     aggregates: bool = False
 
-    def beside(self, other: _Path) -> _Path:
+    def merged(self, other: _Path) -> _Path:
         """A source that is reached twice, as in `ABS(a) + SUM(a)`, has the functions of both ways."""
         more = tuple(name for name in other.functions if name not in self.functions)
         return _Path(self.functions + more, self.aggregates or other.aggregates)
@@ -40,7 +40,7 @@ _Paths = dict[tuple[str, str], _Path]
 
 def column_rows(
     node: Node, nodes: Mapping[str, Node], traits: Traits, is_users_aggregate: Callable[[str], bool]
-) -> Iterator[Row]:
+) -> Iterator[ColumnRow]:
     """`is_users_aggregate` tells by its name a function that the user has declared as an aggregate."""
 
     def aggregates(name: str) -> bool:
@@ -54,16 +54,16 @@ def column_rows(
         paths, output = _column_paths(column, by_step), _written_name(column, node)
         for (source, name), path in paths.items():
             schema, table, functions = nodes[source].schema, nodes[source].name, ",".join(path.functions)
-            yield Row(output, schema or None, table, name, functions or None, path.aggregates, position)
+            yield ColumnRow(output, schema or None, table, name, functions or None, path.aggregates, position)
         if not paths:
-            yield Row(output, ordinal_position=position)
+            yield ColumnRow(output, ordinal_position=position)
 
 
-def referenced_rows(node: Node, nodes: Mapping[str, Node]) -> Iterator[Row]:
+def referenced_rows(node: Node, nodes: Mapping[str, Node]) -> Iterator[ColumnRow]:
     """The columns of ON, USING and WHERE. They belong to no one output, so that and its position are null."""
     clauses = (clause for clause in node.clauses if clause.kind in ("join", "where"))
     for source, name in dict.fromkeys((edge.node, edge.column) for one in clauses for edge in one.sources):
-        yield Row(None, nodes[source].schema or None, nodes[source].name, name)
+        yield ColumnRow(None, nodes[source].schema or None, nodes[source].name, name)
 
 
 def _written_name(column: Column, node: Node) -> str:
@@ -97,7 +97,7 @@ def _paths(step: Step, earlier: list[_Paths], traits: Traits, aggregates: Callab
             earlier[one.step] if one.step >= 0 else {(one.node, one.column): _Path()}
         ).items():
             path = _Path(spelled + inner.functions, here or inner.aggregates)
-            paths[source] = paths[source].beside(path) if source in paths else path
+            paths[source] = paths[source].merged(path) if source in paths else path
     return paths
 
 

@@ -13,12 +13,12 @@ from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows, clauses_of
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.resolve.core.values import Formula, Value
+from dbt_lineagex.resolve.core.values import PendingStep, Value
 from dbt_lineagex.resolve.from_items.aliases import distinctly_named
 from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, user_calls
 
 
-def report(relation: Relation, walk: Walk) -> Resolution:
+def resolution_of(relation: Relation, walk: Walk) -> Resolution:
     steps = Steps(walk)
     clauses = _Clauses(walk)
     own = clauses.add([relation.rows], local=False)
@@ -90,9 +90,9 @@ def _direct_edges(value: Value) -> tuple[Edge, ...]:
 
 class _Clauses:
     def __init__(self, walk: Walk) -> None:
-        self._quoter = walk.quoter
+        self._excerpts = walk.excerpts
         self._indexes: dict[Clause, int] = {}
-        self._calls: dict[Formula, tuple[str, ...]] = {}
+        self._calls: dict[PendingStep, tuple[str, ...]] = {}
         self._described: dict[RowClause, int] = {}
         self.listed: list[Clause] = []
 
@@ -114,7 +114,7 @@ class _Clauses:
     def references(self, indexes: Iterable[int]) -> tuple[Edge, ...]:
         return _sorted({edge for index in indexes for edge in self.listed[index].sources})
 
-    def _calls_behind(self, last: Formula) -> tuple[str, ...]:
+    def _calls_behind(self, last: PendingStep) -> tuple[str, ...]:
         """A step that feeds only a clause is not stored, so the clause lists its calls."""
         pending = [last]
         while last not in self._calls:
@@ -122,25 +122,25 @@ class _Clauses:
             if waiting := [step for step in inputs if step not in self._calls]:
                 pending += waiting
             else:
-                formula = pending.pop()
-                earlier = (call for step in inputs for call in self._calls[step])
-                self._calls[formula] = tuple(dict.fromkeys((*user_calls(formula.calls), *earlier)))
+                step = pending.pop()
+                earlier = (call for one in inputs for call in self._calls[one])
+                self._calls[step] = tuple(dict.fromkeys((*user_calls(step.calls), *earlier)))
         return self._calls[last]
 
     def _describe(self, clause: RowClause, local: bool) -> Clause:
         kind = clause.reference_kind
         origins = {origin for value in clause.values for origin in value.direct}
         sources = _sorted(Edge(node, column, kind, (), certainty) for node, column, certainty in origins)
-        quote = self._quoter.quote(clause.place)
+        excerpt = self._excerpts.of(clause.place)
         fingerprint = clause.fingerprint(exact=False)
         earlier = (call for value in clause.values if value.step for call in self._calls_behind(value.step))
         calls = tuple(dict.fromkeys((*user_calls(clause.calls), *earlier)))
         return Clause(
             clause.kind,
-            quote.text,
+            excerpt.text,
             clause.block,
-            quote.line,
-            quote.end_line,
+            excerpt.line,
+            excerpt.end_line,
             clause.variant,
             sources,
             fingerprint,
