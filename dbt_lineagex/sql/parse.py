@@ -11,19 +11,17 @@ from functools import cache
 from importlib import import_module
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.expressions import core
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.sql.call_names import mark_names
-from dbt_lineagex.sql.parser.fuller import has_trap, parse_fully
+from dbt_lineagex.sql.parser.grammar import MISSING_PART, Grammar
 from dbt_lineagex.sql.parser.limits import (
     MAX_UNWATCHED_NESTING,
     TOO_MUCH_BACKTRACKING,
     TooMuchBacktracking,
-    budget,
     deep_stack,
     exceeded,
     too_large,
@@ -33,12 +31,7 @@ from dbt_lineagex.sql.parser.outline import Outline
 from dbt_lineagex.sql.traits import Traits
 from dbt_lineagex.sql.variables import tokenize_with_variables
 
-_OWN_GRAMMARS = ("flink", "exasol")
 _OVER_BUDGET = "Maximum number of AST nodes"
-_MISSING_PART = (TypeError, ValueError, IndexError)
-"""What sqlglot raises where a part that it counts on is missing."""
-_STAR_EXCEPT = re.compile(r"\*\s*except\s+all\b")
-_INNER_QUERY = re.compile(r"\(\s*(?:values|\(\s*(?:select|table|values|with))\b")
 
 
 class Unparsable(Exception):
@@ -61,11 +54,10 @@ class Parsed:
 
 
 @cache
-def sqlglot_dialect(traits: Traits) -> Dialect:
-    if traits.name in _OWN_GRAMMARS:
-        dialect: Dialect = import_module(f"dbt_lineagex.sql.dialects.{traits.folder}.grammar").DIALECT
-        return dialect
-    return Dialect.get_or_raise(traits.name.replace("ansi", ""))
+def grammar_of(traits: Traits) -> Grammar:
+    """A close relative has sqlglot's dialect of its own name, and the workarounds of its folder."""
+    grammar: Grammar = import_module(f"dbt_lineagex.sql.dialects.{traits.folder}.grammar").GRAMMAR
+    return Grammar(traits.name, grammar.layer) if traits.relative_of else grammar
 
 
 @contextmanager
@@ -87,21 +79,22 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
     """Parse one statement, or raise `Unparsable`. CTEs of these lower-case names get an empty body."""
     if problem := too_long(sql):
         raise Unparsable(problem)
-    dialect = sqlglot_dialect(traits)
+    grammar = grammar_of(traits)
     try:
         with deep_stack(), _quiet():
-            tokens = tokenize_with_variables(sql, dialect.tokenize) if "${" in sql else dialect.tokenize(sql)
+            tokens = tokenize_with_variables(sql, grammar.tokenize) if "${" in sql else grammar.tokenize(sql)
             if skipped_ctes:
                 tokens = _without_bodies(tokens, skipped_ctes)
             outline = Outline(sql, tokens)
             if problem := exceeded(tokens, outline):
                 raise Unparsable(problem)
-            trees = _trees(outline, traits)
+            mark_names(tokens, grammar.dialect.parser_class.FUNCTION_PARSERS)
+            trees = grammar.parse(tokens, sql, watched=outline.depth > MAX_UNWATCHED_NESTING)
     except TokenError as error:
         raise Unparsable(_token_problem(error, sql)) from None
     except ParseError as error:
         raise Unparsable(_grammar_problem(error)) from None
-    except _MISSING_PART:
+    except MISSING_PART:
         raise Unparsable(diagnose("parse_error", "syntax error: incomplete expression", line=1)) from None
     except TooMuchBacktracking:
         raise Unparsable(too_large(TOO_MUCH_BACKTRACKING)) from None
@@ -112,42 +105,6 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
         found = f"{len(statements)} statements" if statements else "none"
         raise Unparsable(diagnose("parse_error", f"expected one SQL statement, found {found}", line=1))
     return Parsed(sql, traits, tokens, outline, statements[0])
-
-
-def _trees(outline: Outline, traits: Traits) -> list[exp.Expr | None]:
-    tokens, sql = outline.tokens, outline.sql
-    name, dialect = traits.name, sqlglot_dialect(traits)
-    parser = dialect.parser(max_nodes=budget(tokens))
-    mark_names(tokens, parser.FUNCTION_PARSERS)
-    if name in _OWN_GRAMMARS:
-        return parser.parse(tokens, sql)
-    if outline.depth <= MAX_UNWATCHED_NESTING and not has_trap(sql, name):
-        with suppress(ParseError, *_MISSING_PART):
-            trees = parser.parse(tokens, sql)
-            if name != "postgres" or not _misread(trees, sql):
-                return trees
-    return parse_fully(tokens, sql, dialect, name)
-
-
-def _misread(trees: list[exp.Expr | None], sql: str) -> bool:
-    """Whether sqlglot has taken valid PostgreSQL for something else. The text rules out most trees."""
-    text = sql.lower()
-    if _STAR_EXCEPT.search(text):
-        return True
-    if not ("cross" in text or "natural" in text or _INNER_QUERY.search(text)):
-        return False
-    suspects = (exp.Join, exp.Order, exp.Limit, exp.Fetch)
-    return any(_misplaced(node) for tree in filter(None, trees) for node in tree.find_all(*suspects))
-
-
-def _misplaced(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Join):
-        # In `a JOIN b CROSS JOIN c ON ...` the ON is the first join's.
-        return bool((node.args.get("on") or node.args.get("using")) and (node.method or node.kind == "CROSS"))
-    # In `array((select ...) limit 1)` the LIMIT is the query's, and not the call's.
-    call = node.parent
-    takes_query = isinstance(call, (exp.Array, exp.Exists, exp.Any, exp.All))
-    return takes_query or (isinstance(call, exp.Anonymous) and call.name.lower() in ("all", "any", "some"))
 
 
 def _without_bodies(tokens: list[Token], ctes: frozenset[str]) -> list[Token]:

@@ -122,7 +122,7 @@ def test_a_missing_column_is_reported_where_it_stands_with_the_tables_searched()
 
 
 @pytest.mark.parametrize("dialect", ["postgres", "snowflake", "bigquery", "databricks", "athena", "tsql"])
-def test_a_syntax_error_is_still_one_after_the_fuller_parser_has_tried(dialect):
+def test_a_syntax_error_is_still_one_after_the_extended_parser_has_tried(dialect):
     with pytest.raises(Unparsable) as caught:
         resolve("select a\nfrom t where (", dialect)
 
@@ -131,9 +131,9 @@ def test_a_syntax_error_is_still_one_after_the_fuller_parser_has_tried(dialect):
 
 def test_a_fingerprint_is_the_same_whichever_parser_has_read_the_statement():
     stock = resolve("select date_trunc('day', a) as r from t")
-    fuller = resolve("select date_trunc('day', a) as r, date_trunc(b, c) from t")
+    extended = resolve("select date_trunc('day', a) as r, date_trunc(b, c) from t")
 
-    assert stock.columns[0].formula == fuller.columns[0].formula
+    assert stock.columns[0].formula == extended.columns[0].formula
 
 
 @pytest.mark.parametrize("sql", ["select upper(-> 'a' -> 'b') from t", "select var_map(a, b, c) from t"])

@@ -6,6 +6,7 @@ from dbt_lineagex.data.resolution import Table, TableColumn
 from dbt_lineagex.resolve.statement import resolve_query, resolve_writes
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.parse import parse
+from dbt_lineagex.sql.parser.grammar import Grammar
 
 TABLES = {"t": "id a b c", "u": "id x y"}
 
@@ -34,6 +35,10 @@ def resolve(sql, dialect="postgres"):
     if isinstance(parsed.tree, exp.DML):
         return resolve_writes(parsed, Tables(parsed.traits))["t"]
     return resolve_query(parsed, parsed.tree, Tables(parsed.traits))
+
+
+def always_extended(monkeypatch):
+    monkeypatch.setattr(Grammar, "parse", lambda self, tokens, sql, watched: self.parse_extended(tokens, sql))
 
 
 def named(edge):

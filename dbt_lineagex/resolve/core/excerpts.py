@@ -6,7 +6,7 @@ from msgspec import Struct
 from sqlglot import TokenType, exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
-from dbt_lineagex.sql.parse import Parsed, Unparsable, parse, sqlglot_dialect
+from dbt_lineagex.sql.parse import Parsed, Unparsable, grammar_of, parse
 from dbt_lineagex.sql.parser.outline import Segment
 from dbt_lineagex.sql.parser.versions import meta_get
 
@@ -158,7 +158,7 @@ class Excerpts:
     def _printed(self, node: exp.Expr) -> str:
         try:
             return node.sql(
-                dialect=sqlglot_dialect(self._parsed.traits),
+                dialect=grammar_of(self._parsed.traits).dialect,
                 comments=False,
                 unsupported_level=ErrorLevel.IGNORE,
             )

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.parse import sqlglot_dialect
+from dbt_lineagex.sql.parse import grammar_of
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -47,7 +47,7 @@ def _parse(text: str, traits: Traits) -> Type | None:
     if not _NESTED.search(text):
         return None
     try:
-        type_ = type_from_tree(exp.DataType.build(text, dialect=sqlglot_dialect(traits), udt=True))
+        type_ = type_from_tree(exp.DataType.build(text, dialect=grammar_of(traits).dialect, udt=True))
     except (SqlglotError, ValueError, RecursionError):
         return None
     return type_ and structs.replace(type_, text=text)

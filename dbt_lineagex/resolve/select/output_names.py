@@ -7,6 +7,7 @@ from sqlglot import exp
 from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.resolve.expressions.function_roles import spelling
+from dbt_lineagex.sql.normalise import one_line
 
 _PASS_THEIR_NAME = (
     *(exp.Paren, exp.Bracket, exp.Collate, exp.Window, exp.Filter, exp.WithinGroup),
@@ -64,7 +65,7 @@ def default_name(node: exp.Expr, position: int, walk: Walk) -> str:
         return traits.unnamed_pattern.format(position, position + 1)
     if traits.unnamed in ("printed", "printed_bare") and (name := _printed_name(inner, walk)):
         return name
-    text = " ".join(walk.excerpts.of(Place(node, ("item",))).text.split())
+    text = " ".join(one_line(walk.excerpts.of(Place(node, ("item",))).text, traits.syntax).split())
     if traits.unnamed == "packed_text":
         return text.replace(" ", "").upper()
     return text.upper() if traits.unnamed == "upper_text" else text

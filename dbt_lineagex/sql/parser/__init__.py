@@ -1,1 +1,1 @@
-"""One statement -> sqlglot's tree, within limits."""
+"""sqlglot's parser and our extensions of it. Only this and the dialects' grammars use its private members."""

@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
+from dbt_lineagex.sql.parser.interpreted import ParserLayer
 from dbt_lineagex.sql.parser.outline import Outline
 
 MAX_CHARACTERS = 20_000_000
@@ -99,6 +100,19 @@ def _longest_chain(tokens: list[Token], sql: str) -> int:
 def budget(tokens: list[Token]) -> int:
     """How many nodes the parser may build, and how many tokens it may go back over."""
     return 50_000 + 10 * len(tokens)
+
+
+class Bounded(ParserLayer):
+    """Gives up where trying one reading after another would take exponential time."""
+
+    _read_again = 0
+
+    def _retreat(self, index: int) -> None:
+        if index < self._index:
+            self._read_again += self._index - index
+            if self._read_again > budget(self._tokens):
+                raise TooMuchBacktracking
+        super()._retreat(index)
 
 
 @contextmanager

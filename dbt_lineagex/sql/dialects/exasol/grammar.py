@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from sqlglot import TokenType, exp, tokens
 from sqlglot.dialects.dialect import Dialect
 
-from dbt_lineagex.sql.parser.grammar.base import keywords
-from dbt_lineagex.sql.parser.grammar.interpreted import Parser
-from dbt_lineagex.sql.parser.grammar.values import ValueParser, functions, special_syntax
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.strict import Parser, keywords
+from dbt_lineagex.sql.parser.strict_values import ValueParser, functions, special_syntax
 
 
 class _ExasolParser(ValueParser):
@@ -81,7 +81,7 @@ class _ExasolParser(ValueParser):
         alias.set("columns", alias.columns or columns)
         return exp.Table(this=statement, alias=alias)
 
-    def _parse_derived_table_values(self, allow_value_synonym: bool = False) -> exp.Values | None:
+    def _parse_derived_table_values(self, *args: Any, **kwargs: Any) -> exp.Values | None:
         wrapped = self.take("( VALUES BETWEEN")
         if not wrapped and not self.take("VALUES BETWEEN"):
             return super()._parse_derived_table_values()
@@ -184,4 +184,4 @@ class _Exasol(Dialect):
         }
 
 
-DIALECT = _Exasol()
+GRAMMAR = Grammar(_Exasol)

@@ -1,4 +1,4 @@
-"""Flink SQL, from 1.14 to 2.x. CREATE TABLE is in `grammar.flink_tables`."""
+"""Flink SQL, from 1.14 to 2.x. CREATE TABLE is in `create_table.py`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 from sqlglot import TokenType, exp, tokens
 from sqlglot.dialects.dialect import Dialect
 
-from dbt_lineagex.sql.parser.grammar.base import keywords
-from dbt_lineagex.sql.parser.grammar.flink_tables import FlinkTableParser
-from dbt_lineagex.sql.parser.grammar.interpreted import Parser
-from dbt_lineagex.sql.parser.grammar.values import TIME_UNITS, ValueParser, functions, special_syntax
+from dbt_lineagex.sql.dialects.flink.create_table import FlinkTableParser
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.strict import Parser, keywords
+from dbt_lineagex.sql.parser.strict_values import TIME_UNITS, ValueParser, functions, special_syntax
 
 _TABLE_KEYS = (TokenType.PARTITION_BY, TokenType.ORDER_BY)
 _ROWS_PER_MATCH = (
@@ -237,4 +237,4 @@ class _Flink(Dialect):
         }
 
 
-DIALECT = _Flink()
+GRAMMAR = Grammar(_Flink)

@@ -1,39 +1,80 @@
-"""The PostgreSQL that sqlglot's grammar lacks. This parser is slower, so it gets only what that refuses."""
+"""Where sqlglot's parser falls short of PostgreSQL."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+import re
+from typing import Any, ClassVar
 
 from sqlglot import TokenType, exp
+from sqlglot.tokenizer_core import Token
 
-from dbt_lineagex.sql.parser.grammar.interpreted import interpreted
+from dbt_lineagex.sql.dialects.postgres.operators import UserOperators
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds, interval_as_name, open_slice
+from dbt_lineagex.sql.parser.triggers import word
+from dbt_lineagex.sql.parser.workarounds import adjoining, lossy_calls, rewrites, token_at, workaround
 
-if TYPE_CHECKING:
-    from sqlglot.parsers.postgres import PostgresParser
-else:
-    PostgresParser = interpreted("sqlglot.parsers.postgres").PostgresParser
-
-_TAKE_A_QUERY = (TokenType.ARRAY, TokenType.EXISTS, TokenType.ALL, TokenType.ANY, TokenType.SOME)
+_TAKE_A_QUERY = "ARRAY|EXISTS|ALL|ANY|SOME"
 
 
-class FullerParser(PostgresParser):
-    """It builds sqlglot's own nodes. The `j` of `USING (a) AS j` is the Join's `meta["using_alias"]`."""
+@rewrites("select a + 1_000.5 from t", re.compile(r"(?:_\d+)+"))
+def _grouped_digits(tokens: list[Token], at: int) -> None:
+    """sqlglot ends the number at the first underscore."""
+    pieces = adjoining(tokens, at - 1, lambda token: re.fullmatch(r"[\d_.]+", token.text))
+    if pieces[0].token_type is TokenType.NUMBER:
+        digits = "".join(token.text for token in pieces).replace("_", "")
+        tokens[at - 1 : at - 1 + len(pieces)] = [
+            token_at(pieces[0], TokenType.NUMBER, digits, end=pieces[-1].end)
+        ]
 
-    def _parse_join(
-        self,
-        skip_join_token: bool = False,
-        parse_bracket: bool = False,
-        alias_tokens: Collection[TokenType] | None = None,
-    ) -> exp.Join | None:
+
+def _cross_join_has_condition(tree: exp.Expr) -> bool:
+    joins = (join for join in tree.find_all(exp.Join) if join.method or join.kind == "CROSS")
+    return any(join.args.get("on") or join.args.get("using") for join in joins)
+
+
+class PostgresWorkarounds(UserOperators, CommonWorkarounds):
+    UNRESERVED: ClassVar = CommonWorkarounds.UNRESERVED | {
+        "CONNECT_BY_ROOT",
+        "QUALIFY",
+        "REGEXP",
+        "RLIKE",
+        "XOR",
+    }
+
+    open_slice = open_slice
+    grouped_digits = _grouped_digits
+    interval_operand = rewrites("select interval - b from t as s (id, interval)", "!:: INTERVAL +|-")(
+        interval_as_name
+    )
+    computed_unit = lossy_calls(
+        "select date_trunc(a, b), date_bin(a, b, c) from t",
+        "DATE_TRUNC|DATETRUNC ( !string",
+        "DATE_BIN|DATE_DIFF|DATEDIFF|DATE_ADD|DATE_SUB (",
+    )
+
+    @workaround("select date_part(a, b) from t", "DATE_PART ( !string")
+    def _parse_date_part(self) -> exp.Expr:
+        if self._curr.token_type is TokenType.STRING:
+            return super()._parse_date_part()  # type: ignore[misc, no-any-return]
+        return exp.Anonymous(this="date_part", expressions=self._parse_csv(self._parse_disjunction))
+
+    @workaround(
+        "select x from t join u cross join t as s on t.a = s.b",
+        "CROSS JOIN",
+        "NATURAL",
+        misread=_cross_join_has_condition,
+    )
+    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
+        """A CROSS JOIN has no ON. The `j` of `USING (a) AS j` becomes the Join's `meta["using_alias"]`."""
         if self._match(TokenType.COMMA):
-            return self.expression(exp.Join(this=self._parse_table(alias_tokens=alias_tokens)))
+            return self.expression(exp.Join(this=self._parse_table(**kwargs)))
         start = self._index
         method, side, kind = (token and token.text.upper() for token in self._parse_join_parts())
         if not self._match(TokenType.JOIN):
             self._retreat(start)
             return None
-        right = self._parse_table(alias_tokens=alias_tokens)
+        right = self._parse_table(**kwargs)
         join = self.expression(exp.Join(this=right, method=method, side=side, kind=kind))
         if not method and kind != "CROSS":
             self._parse_join_condition(join)
@@ -53,6 +94,7 @@ class FullerParser(PostgresParser):
             join.meta["using_alias"] = self._parse_id_var()
         return None
 
+    @workaround("select a from only (t), lateral rows from (unnest(b)) r")
     def _parse_table(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         if self._match_text_seq("LATERAL", "ROWS", "FROM", advance=False):
             self._advance()  # A function sees its neighbours without the word.
@@ -64,6 +106,7 @@ class FullerParser(PostgresParser):
             return table
         return super()._parse_table(*args, **kwargs)
 
+    @workaround("select e from t, (unnest(a) e join u on e = x)")
     def _parse_wrapped_select(self, table: bool = False) -> exp.Expr | None:
         """Joins in brackets may start with any FROM item, such as a LATERAL or an UNNEST."""
         inside = super()._parse_wrapped_select(table)
@@ -72,21 +115,27 @@ class FullerParser(PostgresParser):
                 inside.append("joins", join)
         return inside
 
-    def _parse_derived_table_values(self, allow_value_synonym: bool = False) -> exp.Values | None:
-        """`(VALUES ... ORDER BY 1)` and `(VALUES ... UNION ...)` are left to be read as subqueries."""
+    @workaround("select a, n from t, (values (1) union values (2) order by 1) v (n)")
+    def _parse_derived_table_values(self, *args: Any, **kwargs: Any) -> exp.Values | None:
+        """With such clauses, VALUES is left to be read as a subquery."""
         parse = super()._parse_derived_table_values
         if self._match(TokenType.L_PAREN, advance=False):
-            return self._try_parse(lambda: parse(allow_value_synonym))
-        return parse(allow_value_synonym)
+            return self._try_parse(lambda: parse(*args, **kwargs))
+        return parse(*args, **kwargs)
 
+    @workaround("select a in (values (1) limit 1) from t")
     def _parse_select_query(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        """`IN (VALUES ... LIMIT 1)`"""
         query = super()._parse_select_query(*args, **kwargs)
         return self._parse_query_modifiers(query) if isinstance(query, exp.Values) else query
 
+    @workaround(
+        "select array((select x from u) limit 1)",
+        f"{_TAKE_A_QUERY} ( VALUES",
+        f"{_TAKE_A_QUERY} ( ( SELECT|TABLE|VALUES|WITH|(",
+    )
     def _parse_function_args(self, alias: bool = False) -> list[exp.Expr]:
-        """`array((SELECT ...) LIMIT 1)` holds one query, with clauses of its own."""
-        takes_query = self._tokens[self._index - 2].token_type in _TAKE_A_QUERY
+        """The LIMIT is the query's, and not the call's."""
+        takes_query = word(self._tokens[self._index - 2]) in _TAKE_A_QUERY.split("|")
         query = self._try_parse(self._parse_whole_query) if takes_query else None
         return [query] if query else super()._parse_function_args(alias)
 
@@ -94,24 +143,31 @@ class FullerParser(PostgresParser):
         query = self._parse_wrapped_select()
         return query if self._match(TokenType.R_PAREN, advance=False) else None
 
+    @workaround("with w as (select a from t) values ((select a from w))")
     def _parse_statement(self) -> exp.Expr | None:
-        """Only a SELECT can hold the WITH of `WITH ... VALUES`."""
+        """Only a SELECT can hold the WITH."""
         statement = super()._parse_statement()
         return self._values_to_select(statement) if isinstance(statement, exp.Values) else statement
 
+    @workaround("select @ a from t", "@")
     def _parse_unary(self) -> exp.Expr | None:
         if self._curr and self._curr.token_type == TokenType.PARAMETER and self._curr.text == "@":
             self._advance()  # The absolute value, which sqlglot takes for a variable.
             return self.expression(exp.Abs(this=self._parse_term()))
         return super()._parse_unary()
 
+    @workaround("select a <@ box '(1,1),(0,0)' from t")
     def _parse_type(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        """Any type's name may stand before a string, as in `box '(1,1),(0,0)'`."""
+        """Any type's name may stand before a string."""
         if not self._match_pair(TokenType.VAR, TokenType.STRING, advance=False):
             return super()._parse_type(*args, **kwargs)
         type_ = exp.DataType(this=exp.DType.USERDEFINED, kind=self._parse_id_var())
         return self._parse_column_ops(exp.Cast(this=self._parse_string(), to=type_))
 
+    @workaround(
+        "with recursive r as (select a, b from t union select a, b from r)"
+        " cycle a, b set seen using way select way from r"
+    )
     def _parse_cte(self) -> Any:
         """Each CTE may have its own SEARCH and CYCLE, which become its `meta["options"]`."""
         cte = super()._parse_cte()
@@ -135,8 +191,8 @@ class FullerParser(PostgresParser):
             using=self._match_text_seq("USING") and self._parse_id_var(),
         )
 
+    @workaround("select a::oid[], b::bit varying(3) from t", "BIT VARYING")
     def _parse_types(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        """`'{0}'::oid[]` and `a::bit varying(3)`"""
         found = super()._parse_types(*args, **kwargs)
         if isinstance(found, exp.DataType) and found.is_type("bit") and self._match_text_seq("VARYING"):
             length = self._parse_wrapped_csv(self._parse_number) if self._curr.text == "(" else None
@@ -145,8 +201,8 @@ class FullerParser(PostgresParser):
             found = exp.DataType(this=exp.DType.ARRAY, expressions=[found], nested=True)
         return found
 
+    @workaround("select a is not nfc normalized or b is document from t", "IS|NOT DOCUMENT|NORMALIZED")
     def _parse_is(self, this: exp.Expr | None) -> exp.Expr | None:
-        """`a IS NOT NFC NORMALIZED` and `a IS DOCUMENT`"""
         start = self._index
         self._match(TokenType.NOT)
         self._match_texts(("NFC", "NFD", "NFKC", "NFKD"))
@@ -156,11 +212,12 @@ class FullerParser(PostgresParser):
         test = " ".join(token.text.upper() for token in self._tokens[start : self._index])
         return self.expression(exp.Is(this=this, expression=exp.var(test)))
 
+    @workaround("select id from t, lateral (select t.* except all select t.*) s (p, q, r, v)", "* EXCEPT ALL")
     def _parse_star_op(self, *keywords: str) -> None:
-        """In `SELECT t.* EXCEPT SELECT ...` the word is the set operator: a star has no modifiers."""
+        """EXCEPT is the set operator: a star has no modifiers."""
 
+    @workaround("select a from t order by b using >")
     def _parse_ordered(self, *args: Any, **kwargs: Any) -> exp.Ordered | None:
-        """`ORDER BY a USING >`"""
         ordered = super()._parse_ordered(*args, **kwargs)
         if ordered and self._match(TokenType.USING):
             descending = self._match(TokenType.GT)
@@ -172,3 +229,6 @@ class FullerParser(PostgresParser):
             ordered.set("desc", descending or None)
             ordered.set("nulls_first", nulls_first)
         return ordered
+
+
+GRAMMAR = Grammar("postgres", PostgresWorkarounds)

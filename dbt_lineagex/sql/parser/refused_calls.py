@@ -8,7 +8,8 @@ from typing import Any
 from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError
 
-from dbt_lineagex.sql.parser.grammar.interpreted import Parser
+from dbt_lineagex.sql.parser.interpreted import ParserLayer
+from dbt_lineagex.sql.parser.workarounds import closing_bracket, workaround
 
 _WORDED = frozenset(
     (
@@ -22,7 +23,8 @@ _BEFORE_VALUE = ("DEFAULT", "ESCAPE", "FOR", "FORMAT", "FROM", "PASSING", "SIMIL
 _ARGUMENT_ENDS = (TokenType.COMMA, TokenType.R_PAREN)
 
 
-class Calls(Parser):
+class RefusedCalls(ParserLayer):
+    @workaround("select upper(a, b, c), xmlserialize(content a as text) from t")
     def _parse_function_call(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         """Lineage needs only the arguments, as for a function that nobody knows."""
         start, stock = self._index, super()._parse_function_call
@@ -34,7 +36,11 @@ class Calls(Parser):
         try:
             call = stock(*args, **kwargs)
             # A function with a grammar of its own stops without a word at what it doesn't know.
-            if call and name in self.FUNCTION_PARSERS and self._index <= self._closing(start + 1):
+            if (
+                call
+                and name in self.FUNCTION_PARSERS
+                and self._index <= closing_bracket(self._tokens, start + 1)
+            ):
                 self.raise_error("Expecting )")
         except ParseError as error:
             self._retreat(start)
@@ -46,7 +52,7 @@ class Calls(Parser):
 
     @cached_property
     def _refused(self) -> dict[int, ParseError]:
-        """Or else each call around a syntax error would double the tries."""
+        """By their first token. Without this, each call around a syntax error would double the tries."""
         return {}
 
     def _parse_unknown_call(self) -> exp.Expr | None:
@@ -59,7 +65,7 @@ class Calls(Parser):
 
     def _parse_worded_call(self) -> exp.Expr:
         """`xmlserialize(content a as text)`"""
-        name, end = self._curr, self._closing(self._index + 1)
+        name, end = self._curr, closing_bracket(self._tokens, self._index + 1)
         self._advance(2)
         parts: list[exp.Expr | None] = []
         while self._next.token_type not in _ARGUMENT_ENDS and self._match_texts(_OPENING_WORDS):
@@ -75,16 +81,6 @@ class Calls(Parser):
                 parts.append(self._parse_disjunction())
             else:
                 parts.append(exp.var(self._curr.text or "''"))
-                self._retreat(self._closing(self._index) + 1)
+                self._retreat(closing_bracket(self._tokens, self._index) + 1)
         self._match_r_paren()
         return exp.Anonymous(this=name.text, expressions=list(filter(None, parts))).update_positions(name)
-
-    def _closing(self, index: int) -> int:
-        """The bracket that closes this token, or the token itself if it opens none."""
-        depth = 0
-        for at in range(index, len(self._tokens)):
-            kind = self._tokens[at].token_type
-            depth += (kind is TokenType.L_PAREN) - (kind is TokenType.R_PAREN)
-            if depth <= 0:
-                return at
-        return len(self._tokens) - 1

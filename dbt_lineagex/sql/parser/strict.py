@@ -1,14 +1,20 @@
-"""A parser that can be extended even where sqlglot is compiled, and that reports what sqlglot forgives."""
+"""The base of a grammar that is ours from start to end. It reports what sqlglot forgives."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import Any, ClassVar, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from sqlglot import ErrorLevel, Tokenizer, TokenType, exp
 from sqlglot.tokenizer_core import Token
 
-from dbt_lineagex.sql.parser.grammar.bounded import Bounded
+from dbt_lineagex.sql.parser.interpreted import interpreted
+from dbt_lineagex.sql.parser.limits import Bounded
+
+if TYPE_CHECKING:
+    from sqlglot.parser import Parser as Parser
+else:
+    Parser = interpreted("sqlglot.parser").Parser
 
 T = TypeVar("T")
 
@@ -30,7 +36,7 @@ def keywords(extra: str = "") -> dict[str, TokenType]:
     return {word: Tokenizer.KEYWORDS[word] for word in words}
 
 
-class StrictParser(Bounded):
+class StrictParser(Bounded, Parser):
     """sqlglot's query grammar, with helpers for statements that are read word by word."""
 
     STATEMENTS: ClassVar[dict[str, Callable[[Any], exp.Expr]]] = {}
@@ -130,21 +136,13 @@ class StrictParser(Bounded):
     def _parse_projections(self) -> tuple[list[exp.Expr], None]:
         return self._parse_expressions() or self.fail("a column"), None
 
-    def _parse_join(
-        self,
-        skip_join_token: bool = False,
-        parse_bracket: bool = False,
-        alias_tokens: Collection[TokenType] | None = None,
-    ) -> exp.Join | None:
+    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
         if self._match(TokenType.COMMA):
-            return exp.Join(this=self.need(self._parse_table(alias_tokens=alias_tokens), "a table"))
+            return exp.Join(this=self.need(self._parse_table(**kwargs), "a table"))
         # sqlglot reads what follows a join without ON twice, which takes exponential time in a chain of them.
         start = self._index
         if start not in self._joins:
-            self._joins[start] = (
-                super()._parse_join(skip_join_token, parse_bracket, alias_tokens),
-                self._index,
-            )
+            self._joins[start] = super()._parse_join(*args, **kwargs), self._index
         join, end = self._joins[start]
         self._retreat(end)
         return join

@@ -7,8 +7,7 @@ from typing import Any
 
 from sqlglot import Tokenizer, TokenType, exp
 
-from dbt_lineagex.sql.parser.grammar.base import StrictParser
-from dbt_lineagex.sql.parser.grammar.interpreted import Parser
+from dbt_lineagex.sql.parser.strict import Parser, StrictParser
 
 _TIME_UNITS = """
     MILLENNIUM CENTURY DECADE YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND
@@ -49,7 +48,7 @@ _KNOWN_FUNCTIONS = """
     LEAD LEAST MAX MIN NTH_VALUE NTILE NULLIF PERCENT_RANK RANK ROW_NUMBER SUM
 """
 
-Syntax = Callable[[Any], exp.Expr | None]
+CallParser = Callable[[Any], exp.Expr | None]
 """Reads a call's arguments, from after its opening bracket up to its closing one."""
 
 
@@ -57,10 +56,10 @@ def functions(known: str = "") -> dict[str, Callable[..., exp.Expr]]:
     return {name: Parser.FUNCTIONS[name] for name in f"{_KNOWN_FUNCTIONS} {known}".split()}
 
 
-def special_syntax(known: str, **own: Syntax) -> dict[str, Syntax]:
+def special_syntax(known: str, **own: CallParser) -> dict[str, CallParser]:
     """Parsers for calls with keywords between their brackets: sqlglot's for the known ones, and ours."""
 
-    def checked(syntax: Syntax) -> Syntax:
+    def checked(syntax: CallParser) -> CallParser:
         return lambda parser: parser.call_with(syntax)
 
     stock = {name: Parser.FUNCTION_PARSERS[name] for name in known.split()}
@@ -71,7 +70,7 @@ class ValueParser(StrictParser):
     SUPPORTS_NTH_VALUE_FROM_MODIFIER = True
     NO_PAREN_IF_COMMANDS = False
 
-    def call_with(self, syntax: Syntax) -> exp.Expr:
+    def call_with(self, syntax: CallParser) -> exp.Expr:
         name = self._tokens[self._index - 2]
         call = self.need(syntax(self), "an argument")
         if not self.sees(")"):

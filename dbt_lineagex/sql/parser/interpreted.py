@@ -11,6 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import sqlglot
 
+if TYPE_CHECKING:
+    from sqlglot.parser import Parser as _Parser
+else:
+    _Parser = object
+
+
+class ParserLayer(_Parser):
+    """Methods to lay over an interpreted parser, which needn't be loaded until they are wanted."""
+
 
 @cache
 def interpreted(name: str) -> Any:
@@ -37,9 +46,3 @@ def _import(name: str, *arguments: Any) -> ModuleType | SimpleNamespace:
     if name == "sqlglot" and "parser" in wanted:
         return SimpleNamespace(**{**vars(sqlglot), "parser": interpreted("sqlglot.parser")})
     return __import__(name, *arguments)
-
-
-if TYPE_CHECKING:
-    from sqlglot.parser import Parser as Parser
-else:
-    Parser = interpreted("sqlglot.parser").Parser

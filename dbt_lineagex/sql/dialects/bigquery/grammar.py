@@ -6,13 +6,16 @@ from typing import Any
 
 from sqlglot import TokenType, exp
 
-from dbt_lineagex.sql.parser.grammar.interpreted import Parser
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
+from dbt_lineagex.sql.parser.workarounds import workaround
 
 _STAR_OPERATORS = {"SET": "replace", "DROP": "except_", "RENAME": "rename"}
 _INPUT_PARTS = ("expressions", "from_", "joins", "where", "with_")
 
 
-class BigQuery(Parser):
+class BigQueryWorkarounds(ChainedCalls, CommonWorkarounds):
+    @workaround("from t |> set a = b |> extend c as d |> drop id", "|>")
     def _parse_pipe_syntax_query(self, query: exp.Query) -> exp.Query | None:
         """Each operator reads the whole result before it. The stock parser adds to one SELECT's clauses."""
         while self._match(TokenType.PIPE_GT):
@@ -53,8 +56,9 @@ class BigQuery(Parser):
             select.set("expressions", [exp.Star(), *items])
         return select
 
+    @workaround("select with(v as a + 1, v * b) from t")
     def _parse_primary(self) -> exp.Expr | None:
-        """`WITH(a AS x, f(a))` uses all its expressions, and each hides the variables before it."""
+        """It uses all its expressions, and each hides the variables before it."""
         if not self._match_pair(TokenType.WITH, TokenType.L_PAREN):
             return super()._parse_primary()
         names: list[exp.Expr] = []
@@ -69,8 +73,9 @@ class BigQuery(Parser):
                 return exp.Coalesce(this=parts[-1], expressions=parts[:-1])
             names.append(name)
 
+    @workaround("select e, n from t, t.a as e with offset n")
     def _parse_table(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        """`t.items AS i WITH OFFSET n` is an UNNEST without the word."""
+        """It is an UNNEST without the word."""
         table = super()._parse_table(*args, **kwargs)
         if not (isinstance(table, exp.Table) and table.db and self._match_text_seq("WITH", "OFFSET")):
             return table
@@ -80,6 +85,7 @@ class BigQuery(Parser):
         element = exp.TableAlias(columns=[alias.this if alias else table.parts[-1].copy()])
         return exp.Unnest(expressions=[table.to_column().unalias()], alias=element, offset=counter or True)
 
+    @workaround("select a from gap_fill(table t, ts_column => 'a')")
     def _parse_lambda(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         """Any table function may take `TABLE t`."""
         if self._curr.token_type is TokenType.TABLE and self._next.token_type in self.ID_VAR_TOKENS:
@@ -102,3 +108,6 @@ def _select_from(query: exp.Query) -> exp.Select:
     query.set("with_", None)
     inner = exp.Subquery(this=query, alias=exp.TableAlias(this=exp.to_identifier(name)) if name else None)
     return exp.Select(expressions=[exp.Star()], from_=exp.From(this=inner), with_=with_)
+
+
+GRAMMAR = Grammar("bigquery", BigQueryWorkarounds)

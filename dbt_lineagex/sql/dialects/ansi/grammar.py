@@ -1,0 +1,8 @@
+"""sqlglot's own dialect, which accepts much of every other."""
+
+from __future__ import annotations
+
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
+
+GRAMMAR = Grammar("", CommonWorkarounds)

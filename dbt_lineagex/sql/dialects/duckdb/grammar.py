@@ -1,0 +1,47 @@
+"""Where sqlglot's parser falls short of DuckDB."""
+
+from __future__ import annotations
+
+from sqlglot import TokenType, exp
+from sqlglot.tokenizer_core import Token
+
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds, open_slice
+from dbt_lineagex.sql.parser.triggers import word
+from dbt_lineagex.sql.parser.workarounds import lossy_calls, rewrites, skips, token_at, workaround
+
+
+@rewrites("merge into t using u on a = x when not matched then insert by name", "THEN INSERT|UPDATE BY NAME")
+def _by_name(tokens: list[Token], at: int) -> None:
+    """It is what other dialects write as `INSERT *` and `UPDATE SET *`."""
+    verb, by, name = tokens[at + 1 : at + 4]
+    star = token_at(name, TokenType.STAR, "*")
+    tokens[at + 2 : at + 4] = [star] if word(verb) == "INSERT" else [token_at(by, TokenType.SET, "SET"), star]
+
+
+class DuckDbWorkarounds(ChainedCalls, CommonWorkarounds):
+    open_slice = open_slice
+    computed_unit = lossy_calls(
+        "select date_trunc(a, b), time_bucket(a, b, c) from t",
+        "DATE_TRUNC|DATETRUNC|DATE_DIFF|DATEDIFF|DATE_ADD ( !string",
+        "DATE_SUB|TIME_BUCKET (",
+    )
+    by_position = skips(
+        "BY POSITION", "insert into t by position select * from t", before="SELECT|FROM|VALUES|WITH|("
+    )
+    by_name = _by_name
+
+    _in_pivot = False
+
+    def _parse_simplified_pivot(self, is_unpivot: bool | None = None) -> exp.Pivot:
+        self._in_pivot = True
+        pivot = super()._parse_simplified_pivot(is_unpivot)
+        self._in_pivot = False
+        return pivot
+
+    @workaround("pivot t on a in (1 as one) using sum(b)")
+    def _parse_in(self, this: exp.Expr | None, alias: bool = False) -> exp.In:
+        return super()._parse_in(this, alias or self._in_pivot)
+
+
+GRAMMAR = Grammar("duckdb", DuckDbWorkarounds)

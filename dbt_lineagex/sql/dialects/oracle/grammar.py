@@ -1,0 +1,55 @@
+"""Where sqlglot's parser falls short of Oracle."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sqlglot import TokenType, exp
+from sqlglot.tokenizer_core import Token
+
+from dbt_lineagex.sql.parser.grammar import Grammar
+from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
+from dbt_lineagex.sql.parser.workarounds import rewrites, skips, workaround
+
+
+@rewrites("insert into t (a) select x from u log errors into e reject limit 5", "LOG ERRORS INTO|REJECT")
+def _error_log(tokens: list[Token], at: int) -> None:
+    del tokens[at:]
+
+
+class OracleWorkarounds(ChainedCalls, CommonWorkarounds):
+    error_log = _error_log
+    character_set = skips("USING CHAR_CS|NCHAR_CS", "select translate(a using nchar_cs) from t", before=")")
+    large_result = skips("RETURNING BLOB|CLOB", "select json_array(a, b returning clob) from t", before=")")
+
+    @workaround("select a + :1 from t")
+    def _parse_placeholder(self) -> exp.Expr | None:
+        if self._match_pair(TokenType.COLON, TokenType.NUMBER):
+            return exp.Placeholder(this=self._prev.text)
+        return super()._parse_placeholder()
+
+    @workaround("select a, x from t partition by (b) right join u on a = x")
+    def _parse_table(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        table = super()._parse_table(*args, **kwargs)
+        if isinstance(table, exp.Table) and self._match(TokenType.PARTITION_BY):
+            table.set("partition_by", self._parse_wrapped_csv(self._parse_disjunction))
+        return table
+
+    @workaround("update (select a, b from t) set a = b")
+    def _parse_table_alias(self, *args: Any, **kwargs: Any) -> exp.TableAlias | None:
+        """SET is no alias."""
+        return None if self._curr.token_type is TokenType.SET else super()._parse_table_alias(*args, **kwargs)
+
+    @workaround("merge into t using u on (a = x) when matched then update set b = y delete where c > 0")
+    def _parse_when_matched(self) -> exp.Whens:
+        """An UPDATE's `DELETE WHERE` is a branch of its own."""
+        whens = super()._parse_when_matched()
+        if self._match_text_seq("DELETE", "WHERE"):
+            delete = exp.When(matched=True, condition=self._parse_disjunction(), then=exp.var("DELETE"))
+            later = super()._parse_when_matched().expressions if self._curr else []
+            for when in (delete, *later):
+                whens.append("expressions", when)
+        return whens
+
+
+GRAMMAR = Grammar("oracle", OracleWorkarounds)

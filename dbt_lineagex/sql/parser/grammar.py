@@ -1,0 +1,118 @@
+"""A dialect's tokenizer and parsers, and the choice between the stock parser and the extended one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from inspect import signature
+from itertools import pairwise
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import ParseError
+from sqlglot.tokenizer_core import Token
+
+from dbt_lineagex.sql.parser.interpreted import ParserLayer, interpreted
+from dbt_lineagex.sql.parser.limits import Bounded, budget
+from dbt_lineagex.sql.parser.triggers import TokenSearch
+from dbt_lineagex.sql.parser.workarounds import Workaround, declared_in
+
+MISSING_PART = (TypeError, ValueError, IndexError)
+"""What sqlglot raises where a part that it counts on is missing."""
+
+Trees = list[exp.Expr | None]
+
+
+class Grammar:
+    def __init__(self, dialect: str | type[Dialect], layer: type[ParserLayer] | None = None) -> None:
+        """sqlglot's dialect of that name with a layer of workarounds, or a dialect with a parser of ours."""
+        self.dialect = Dialect.get_or_raise(dialect)
+        self.layer = layer
+        self.workarounds = declared_in(layer) if layer else {}
+        self._triggered = [one for one in self.workarounds.values() if one.triggers]
+
+    def tokenize(self, sql: str) -> list[Token]:
+        """sqlglot sees no keyword in `GROUP /* why */ BY`, so there it gets the text without comments."""
+        tokens = self.dialect.tokenize(sql)
+        if "/*" in sql or "--" in sql or "//" in sql or "#" in sql:
+            commented = [i for i, token in enumerate(tokens) if token.comments]
+            pairs = (tokens[max(i - 1, 0) : i + 2] for i in commented)
+            if any(
+                f"{a.text} {b.text}".upper() in self._word_pairs for near in pairs for a, b in pairwise(near)
+            ):
+                return self.dialect.tokenize(_without_comments(sql, tokens))
+        return tokens
+
+    def parse(self, tokens: list[Token], sql: str, *, watched: bool = False) -> Trees:
+        """Only the extended parser can be `watched`, and stopped if it takes too long."""
+        if not self.layer:
+            return self.parse_stock(tokens, sql)
+        fired = self.fired(tokens)
+        checks = [one.misread for one in fired if one.misread]
+        if not watched and len(checks) == len(fired):
+            with suppress(ParseError, *MISSING_PART):
+                trees = self.parse_stock(tokens, sql)
+                if not any(misread(tree) for misread in checks for tree in trees if tree):
+                    return trees
+        return self.parse_extended(tokens, sql)
+
+    def fired(self, tokens: list[Token]) -> list[Workaround]:
+        find = TokenSearch(tokens).find
+        return [one for one in self._triggered if any(map(find, one.triggers))]
+
+    def parse_stock(self, tokens: list[Token], sql: str) -> Trees:
+        return self.dialect.parser(max_nodes=budget(tokens)).parse(tokens, sql)
+
+    def parse_extended(self, tokens: list[Token], sql: str) -> Trees:
+        tokens = list(tokens)
+        for one in self.fired(tokens):
+            if one.rewrite:
+                find = TokenSearch(tokens).find
+                for at in sorted({at for trigger in one.triggers for at in find(trigger)}, reverse=True):
+                    one.rewrite(tokens, at)
+        return self._extended(dialect=self.dialect, max_nodes=budget(tokens)).parse(tokens, sql)
+
+    @cached_property
+    def _extended(self) -> type[ParserLayer]:
+        compiled = self.dialect.parser_class
+        stock = getattr(interpreted(compiled.__module__), compiled.__name__)
+        lossy = {name for one in self.workarounds.values() for name in one.lossy_functions}
+        functions = {
+            name: _keeping_columns(name, build) if name in lossy else build
+            for name, build in stock.FUNCTIONS.items()
+        }
+        assert self.layer
+        return type("ExtendedParser", (Bounded, self.layer, stock), {"FUNCTIONS": functions})
+
+    @cached_property
+    def _word_pairs(self) -> set[str]:
+        """The neighbouring words of keywords such as `ORDER SIBLINGS BY`."""
+        keywords = self.dialect.tokenizer_class.KEYWORDS
+        return {" ".join(pair) for keyword in keywords for pair in pairwise(keyword.split())}
+
+
+def _without_comments(sql: str, tokens: list[Token]) -> str:
+    """Every token keeps its position."""
+    pieces, done = [], 0
+    for token in tokens:
+        pieces += [re.sub(r"\S", " ", sql[done : token.start]), sql[max(token.start, done) : token.end + 1]]
+        done = max(done, token.end + 1)
+    return "".join(pieces)
+
+
+def _keeping_columns(name: str, build: Callable[..., exp.Expr]) -> Callable[..., exp.Expr]:
+    """The stock node wherever it loses nothing, so that a fingerprint doesn't depend on the parser."""
+    takes_dialect = "dialect" in signature(build).parameters
+
+    def keep(args: list[exp.Expr], dialect: Any) -> exp.Expr:
+        copies = [argument.copy() for argument in args]
+        built = build(copies, dialect=dialect) if takes_dialect else build(copies)
+        named = {column for argument in args for column in argument.find_all(exp.Column)}
+        if named <= set(built.find_all(exp.Column)):
+            return built
+        return exp.Anonymous(this=name, expressions=args)
+
+    return keep
