@@ -14,9 +14,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Generic
 
 from dbt_lineagex.analyze.cache import Cache, Entry, digest, lookups_of
-from dbt_lineagex.analyze.functions import DeclaredFunctions
 from dbt_lineagex.analyze.recording_catalog import Find, RecordingCatalog
 from dbt_lineagex.analyze.scheduler import R, Scheduler, T
+from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.resolution import Resolution

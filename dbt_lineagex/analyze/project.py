@@ -8,8 +8,8 @@ from pathlib import Path
 from dbt_lineagex.analyze.assemble import assemble
 from dbt_lineagex.analyze.dbt.analysis import analyze_models
 from dbt_lineagex.analyze.dbt.attachments import attached_exposures, attached_tests
-from dbt_lineagex.analyze.functions import list_functions
 from dbt_lineagex.analyze.scheduler import Progress
+from dbt_lineagex.analyze.user_functions import list_functions
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import FORMAT_VERSION, Lineage
 from dbt_lineagex.data.project import Project

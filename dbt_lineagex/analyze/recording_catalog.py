@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic
 
-from dbt_lineagex.analyze.functions import DeclaredFunctions
 from dbt_lineagex.analyze.scheduler import R
+from dbt_lineagex.analyze.user_functions import DeclaredFunctions
+from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.resolution import Table
 
 Find = Callable[[tuple[str, ...]], tuple[Table, R | None]]
@@ -27,11 +28,8 @@ class RecordingCatalog(Generic[R]):
                 self.relations.append(relation)
         return self.tables[parts]
 
-    def function_columns(self, name: str) -> tuple[str, ...] | None:
-        return self._functions.columns(name)
-
-    def aggregates(self, name: str) -> bool:
-        return self._functions.aggregates(name)
+    def functions(self, name: str) -> Sequence[Function]:
+        return self._functions.named(name)
 
     def is_current(self) -> bool:
         """Whether it would still give the same tables."""

@@ -79,7 +79,7 @@ class Step(Data, frozen=True):
     role: Literal["expression", "combination", "table_function"] = "expression"
     """A combination has no formula of its own: its inputs are the branches of a UNION or of writes."""
     calls: tuple[str, ...] = ()
-    """Functions that the parser doesn't know as built-ins, in lower case, qualified as written."""
+    """Functions that the user declares or the parser doesn't know, in lower case, qualified as written."""
     cased_functions: tuple[str, ...] = ()
     """Its functions that aren't typed in lower case, as typed. Only in dialects that don't fold names."""
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineagex.analyze.functions import DeclaredFunctions
 from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage, Node
@@ -67,7 +67,7 @@ def trace_columns(
         if any((one.path, one.line) == (query.path, line) for one in node.statements)
     )
     declared = DeclaredFunctions(project.functions)
-    rows = list(column_rows(node, nodes, traits, declared.aggregates))
+    rows = list(column_rows(node, nodes, traits, declared.named))
     if referenced:
         rows += referenced_rows(node, nodes)
     return TracedQuery(rows, _warnings(node, nodes, lineage))

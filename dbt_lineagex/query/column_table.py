@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from dbt_lineagex.data.lineage import Column, Input, Node, Step
+from dbt_lineagex.data.lineage import Column, Function, Input, Node, Step
 from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.traits import Traits
 
@@ -39,12 +39,12 @@ _Paths = dict[tuple[str, str], _Path]
 
 
 def column_rows(
-    node: Node, nodes: Mapping[str, Node], traits: Traits, is_users_aggregate: Callable[[str], bool]
+    node: Node, nodes: Mapping[str, Node], traits: Traits, declared: Callable[[str], Sequence[Function]]
 ) -> Iterator[ColumnRow]:
-    """`is_users_aggregate` tells by its name a function that the user has declared as an aggregate."""
+    """`declared` gives the user's functions of a name."""
 
     def aggregates(name: str) -> bool:
-        return function_table(traits).get(name).role == "aggregate" or is_users_aggregate(name)
+        return "aggregate" in (function_table(traits).get(name).role, *(one.kind for one in declared(name)))
 
     by_step: list[_Paths] = []
     for step in node.steps:

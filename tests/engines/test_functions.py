@@ -103,6 +103,20 @@ def test_a_declared_function_is_found_even_if_another_engine_has_its_name():
     assert lineage.functions[0].signatures == ("(t text) -> text", "(n int) -> text")
 
 
+def test_a_function_with_a_built_in_s_name_is_found_wherever_it_is_called():
+    sql = """
+        CREATE FUNCTION soundex(t text) RETURNS text AS 'select 1' LANGUAGE sql;
+        CREATE FUNCTION nvl2(a text, b text, c text) RETURNS text AS 'select 1' LANGUAGE sql;
+        CREATE TABLE s.t (a text, g text GENERATED ALWAYS AS (upper(soundex(a))) STORED);
+        CREATE VIEW s.v AS SELECT nvl2(a, a, /*
+            soundex(a) */ $$soundex(a)$$) AS x FROM (SELECT a, SOUNDEX(a) AS k FROM s.t) q WHERE k > 'A';
+    """
+    assert uses(trace(sql).lineage) == {
+        "nvl2": [("s.v", ("x",), ())],
+        "soundex": [("s.t", ("g",), ()), ("s.v", (), ("where",))],
+    }
+
+
 @pytest.mark.parametrize(
     ("dialect", "sql", "facts"),
     [

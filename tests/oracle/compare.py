@@ -24,11 +24,8 @@ class Catalog:
         columns = tuple(TableColumn(column.strip('"'), "bigint") for column in TABLES.get(name, ()))
         return Table(name, columns, complete=name in TABLES)
 
-    def function_columns(self, name: str) -> None:
-        return None
-
-    def aggregates(self, name: str) -> bool:
-        return False
+    def functions(self, name: str) -> tuple[()]:
+        return ()
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,8 @@ class Tables:
         columns = tuple(TableColumn(self.traits.stored(one, False)) for one in TABLES.get(name, "").split())
         return Table(name, columns, complete=name in TABLES)
 
-    def function_columns(self, name):
-        return None
-
-    def aggregates(self, name):
-        return False
+    def functions(self, name):
+        return ()
 
 
 def resolve(sql, dialect="postgres"):

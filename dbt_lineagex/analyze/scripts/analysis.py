@@ -12,6 +12,7 @@ from dbt_lineagex.analyze.scripts.kept_nodes import KeptNode, kept_nodes
 from dbt_lineagex.analyze.scripts.script_actions import read_scripts
 from dbt_lineagex.analyze.scripts.specs import ScriptSpecs
 from dbt_lineagex.analyze.scripts.timeline import Timeline
+from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.project import Project
@@ -35,7 +36,8 @@ def analyze_scripts(
     resolver.ids = ids
     nodes = kept_nodes(resolver)
     others = [*timeline.diagnostics, *resolver.diagnostics, *_lost_failures(resolver, nodes.values())]
-    return ScriptSpecs(resolver, nodes).specs(), sorted(others, key=lambda found: (found.path, found.line))
+    specs = ScriptSpecs(resolver, nodes, DeclaredFunctions(project.functions)).specs()
+    return specs, sorted(others, key=lambda found: (found.path, found.line))
 
 
 def _lost_failures(resolver: ScriptResolver, nodes: Iterable[KeptNode]) -> Iterator[Diagnostic]:

@@ -13,6 +13,7 @@ from dbt_lineagex.analyze.scripts.add_up import added_up
 from dbt_lineagex.analyze.scripts.contributions import Contribution, ScriptResolver
 from dbt_lineagex.analyze.scripts.kept_nodes import KeptNode
 from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Site
+from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.edges import Key, rename_upstream
 from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement, Step
@@ -31,7 +32,10 @@ _KINDS: dict[str, NodeKind] = {
 
 
 class ScriptSpecs:
-    def __init__(self, resolver: ScriptResolver, nodes: Mapping[str, KeptNode]) -> None:
+    def __init__(
+        self, resolver: ScriptResolver, nodes: Mapping[str, KeptNode], functions: DeclaredFunctions
+    ) -> None:
+        self._functions = functions
         self._resolver = resolver
         self._nodes = nodes
         self._traits = resolver.traits
@@ -144,7 +148,8 @@ class ScriptSpecs:
             column = replace(columns.get(key) or Column(declared.name, "root"), computed_from=names)
             if column.status != "traced":
                 inputs = tuple(Input(node=node, column=name, kind="transformation") for name in names)
-                steps.append(Step(declared.name, declared.expression, inputs=inputs, calls=declared.calls))
+                calls = (*declared.calls, *filter(self._functions.named, declared.known_calls))
+                steps.append(Step(declared.name, declared.expression, inputs=inputs, calls=calls))
                 formula = digest(normalised(declared.expression, self._traits.syntax))
                 column = replace(column, step=len(steps) - 1, formula=formula)
             columns[key] = column

@@ -63,7 +63,7 @@ def is_aggregate(node: exp.Expr, function: FunctionTraits) -> bool:
 
 def is_user_aggregate(node: exp.Expr, name: str, walk: Walk) -> bool:
     """It is declared as one, or Flink would reject it otherwise: it reads a column that isn't grouped by."""
-    if walk.catalog.aggregates(name):
+    if any(declared.kind == "aggregate" for declared in walk.catalog.functions(name)):
         return True
     if not walk.traits.infers_aggregates or walk.functions.may_be_built_in(name):
         return False

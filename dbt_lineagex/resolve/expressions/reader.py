@@ -105,9 +105,10 @@ class Reader:
         """Note the mention of a function, and give its bare name. An operator has none."""
         walk = self.scope.walk
         if name := function_roles.spelling(node, walk):
-            unknown = bool(schema) or isinstance(node, function_roles.ANONYMOUS)
+            # sqlglot takes a user's `soundex` for a built-in, since some other dialect has one.
+            users = schema or isinstance(node, function_roles.ANONYMOUS) or walk.catalog.functions(name)
             qualified = f"{schema}.{name}" if schema else name
-            mention = Mention("function", qualified, (node,), None, None, unknown)
+            mention = Mention("function", qualified, (node,), None, None, bool(users))
             self.calls.append(mention)
             walk.mentions.append(mention)
         return name

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.catalog import result_columns
 from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause
@@ -51,7 +52,7 @@ def over_table(
         # Nothing tells which of its tables' columns a user's function reads.
         arguments.use_whole_rows()
         kept = Relation(arguments.keys, arguments.tables[0].rows)
-        added, uses = walk.catalog.function_columns(name) or (), arguments.reader.uses
+        added, uses = result_columns(walk.catalog.functions(name)), arguments.reader.uses
     first, *others = (table.rows for table in arguments.tables)
     rows = first.then(arguments.reader.clause("table_function", Place(call), arguments.terms, name), *others)
 

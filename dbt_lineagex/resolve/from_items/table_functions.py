@@ -11,6 +11,7 @@ from math import ceil
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.catalog import result_columns
 from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause, Rows, scan
@@ -208,7 +209,7 @@ def _output_names(
     if function.columns is not None and not function.passes_table:
         return function.columns
     qualified = value.step.calls[0].name if value.step and value.step.calls else name
-    return scope.walk.catalog.function_columns(qualified) or None
+    return result_columns(scope.walk.catalog.functions(qualified)) or None
 
 
 def _declared_columns(call: exp.Expr) -> list[exp.Expr]:

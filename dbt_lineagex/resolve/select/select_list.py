@@ -9,6 +9,7 @@ from msgspec import structs
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.catalog import result_columns
 from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import look_up
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
@@ -274,4 +275,4 @@ def _emitted(node: exp.Expr, name: str, scope: Scope) -> Sequence[str]:
     """In Exasol, a call of a script gives the columns that the script's own EMITS declares."""
     call = node.expression if type(node) is exp.Dot else node
     is_script = scope.walk.traits.emitting_scripts and type(call) is exp.Anonymous
-    return (scope.walk.catalog.function_columns(name) or ()) if is_script else ()
+    return result_columns(scope.walk.catalog.functions(name)) if is_script else ()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.resolve.core.catalog import result_columns
 from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import find, look_up, relation_named
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
@@ -61,7 +62,7 @@ def star_relation(node: exp.Expr, scope: Scope, compute: Compute) -> Relation:
 def _outputs(call: exp.Expr, scope: Scope, compute: Compute) -> Relation | None:
     """`(jsonb_each(a)).*` gives the columns that the function has in FROM."""
     name = spelling(call, scope.walk)
-    names = scope.walk.functions.get(name).columns or scope.walk.catalog.function_columns(name)
+    names = scope.walk.functions.get(name).columns or result_columns(scope.walk.catalog.functions(name))
     if not names:
         return None
     value = compute(call, name, scope)

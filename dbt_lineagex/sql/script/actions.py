@@ -22,6 +22,9 @@ class DeclaredColumn(StoredColumn, frozen=True):
     expression: str = ""
     computed_from: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
+    """The functions in its expression that the parser doesn't know."""
+    known_calls: tuple[str, ...] = ()
+    """The others, which the user may have declared all the same."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.sql.call_names import name_span
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import DeclaredColumn, LikeTable, PutColumn
@@ -146,9 +147,8 @@ def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
         else:
             item.skip_to(("COMMENT", "PERSISTED", "CODEC", "TTL", "FIRST", "AFTER"))
         expression = item.text_since(start)
-        sources, calls = _named_in(expression, item)
         column = replace(column, expression=expression, generated=not item.syntax.positional_generated)
-        return replace(column, origin="computed", computed_from=sources, calls=calls)
+        return _with_names(replace(column, origin="computed"), item)
     if item.take("METADATA"):
         return replace(column, origin="metadata")
     if item.take("VIRTUAL" if column.origin == "metadata" else "EPHEMERAL"):
@@ -157,20 +157,27 @@ def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
     return column
 
 
-def _named_in(expression: str, item: Cursor) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Every name that may be a column, and the functions that the parser doesn't know.
+def _with_names(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:
+    """Add the functions in its expression, and every name there that may be a column.
 
     The caller keeps only the names that turn out to be the table's columns.
     """
+    expression, sql = column.expression, f"SELECT {column.expression}"
     try:
-        tree = parse(f"SELECT {expression}", item.traits).tree
+        tree = parse(sql, item.traits).tree
     except Unparsable:
         tokens = Cursor(expression, item.traits).tokens
         names = [token for token in tokens if token.kind in ("word", "name")]
-        return tuple(Cursor(expression, item.traits, [name, tokens[-1]]).identifier() for name in names), ()
-    roots = (column.parts[0] for column in tree.find_all(exp.Column, bfs=False))
-    columns = tuple(item.traits.stored(root.name, bool(root.args.get("quoted"))) for root in roots)
-    return columns, tuple(dict.fromkeys(map(_called, tree.find_all(exp.Anonymous, bfs=False))))
+        words = (Cursor(expression, item.traits, [name, tokens[-1]]).identifier() for name in names)
+        return replace(column, computed_from=tuple(words))
+    roots = (one.parts[0] for one in tree.find_all(exp.Column, bfs=False))
+    known = (name_span(call) for call in tree.find_all(exp.Func) if not isinstance(call, exp.Anonymous))
+    return replace(
+        column,
+        computed_from=tuple(item.traits.stored(root.name, bool(root.args.get("quoted"))) for root in roots),
+        calls=tuple(dict.fromkeys(map(_called, tree.find_all(exp.Anonymous, bfs=False)))),
+        known_calls=tuple(dict.fromkeys(sql[start:end].lower() for start, end in filter(None, known))),
+    )
 
 
 def _called(call: exp.Anonymous) -> str:
