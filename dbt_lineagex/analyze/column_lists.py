@@ -65,21 +65,25 @@ def node_columns(spec: NodeSpec, traits: Traits) -> list[Column]:
             column = replace(column, name=twin.name, type=twin.type or column.type)
         elif listed.complete:
             column = replace(column, presence="sql")
-        if spec.partial_failure:
-            column = replace(column, status="unknown", reason=spec.partial_failure)
-        columns.append(column)
+        columns.append(_doubted(column, spec))
     return columns
 
 
 def unfilled_column(spec: NodeSpec, name: str, traits: Traits) -> Column:
     """A column that the relation has, though its SQL doesn't name it."""
-    if failure := spec.partial_failure or spec.resolution.failure:
-        return Column(name, "unknown", reason=failure, presence=spec.presence)
-    if not spec.resolution.complete:
-        return _through_star(spec.resolution, name, traits)
+    resolution = spec.resolution
+    if resolution.failure:
+        return Column(name, "unknown", reason=resolution.failure, presence=spec.presence)
+    if not resolution.complete:
+        return _doubted(_through_star(resolution, name, traits), spec)
     if spec.is_model:
         return Column(name, "unknown", reason="table_only", presence="table")
     return Column(name, "root", presence=spec.presence)
+
+
+def _doubted(column: Column, spec: NodeSpec) -> Column:
+    """A statement that couldn't be read may have filled it too."""
+    return replace(column, status="unknown", reason=spec.partial_failure) if spec.partial_failure else column
 
 
 def _through_star(resolution: Resolution, name: str, traits: Traits) -> Column:

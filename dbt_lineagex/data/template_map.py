@@ -121,9 +121,18 @@ class TemplateMap:
     def _call(self, before: _Copy, after: _Copy, at: int) -> int:
         """The tag that made the SQL at `at`. Of several in a row, the one on the same line of the gap."""
         start = max(before.literal.start + len(before.literal.text), 0)
-        between = [call for call in self._calls if start <= call < after.literal.start] or [start]
+        between = self._calls_in(start, after.literal.start)
+        if start > after.literal.start:
+            # An earlier round of a loop: the tag follows at once, or else begins the next round.
+            end = next((one.start for one in self._literals if one.start >= start), len(self._template))
+            between = self._calls_in(start, end) or self._calls_in(0, after.literal.start)[-1:]
         line = bisect_right(self._template_lines, start) + self._sql.count("\n", before.end, at)
-        return min(between, key=lambda call: abs(bisect_right(self._template_lines, call) - line))
+        return min(
+            between, key=lambda call: abs(bisect_right(self._template_lines, call) - line), default=start
+        )
+
+    def _calls_in(self, start: int, end: int) -> list[int]:
+        return self._calls[bisect_left(self._calls, start) : bisect_left(self._calls, end)]
 
 
 def _split(template: str) -> tuple[list[_Literal], list[int]]:

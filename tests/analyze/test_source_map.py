@@ -62,6 +62,7 @@ def test_what_the_author_typed_maps_to_its_line_and_column(template):
         ("{{ config() }}\nselect a,\n  {{ tall('b') }}\nfrom {{ ref('x') }}", 3, 3),
         ("{{ config() }}\n{{ tall('b') }}", 2, 1),
         ("select\n{% for n in 'bbb' %}\n  1 + {{ tall(n) }} as x,\n{% endfor %} 1", 3, 7),
+        ("select 1\n{% for n in 'bbb' %}\n  , {{ n }} + 1 as x\n{% endfor %}\nfrom t", 3, 5),
         ("{% set body %}b + 1{% endset %}\nselect {{ body }}", 2, 8),
         ("select {% if false %} b, z {% endif %} {{ echo('b') }}", 1, 40),
     ],

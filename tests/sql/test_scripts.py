@@ -379,3 +379,14 @@ def test_a_cached_query_is_a_temporary_view():
     assert traced.direct("public.c") == {"b": ["public.t.b"]}
     assert traced.direct("public.v") == {"b": ["public.c.b"]}
     assert traced.problems == []
+
+
+def test_a_bad_write_makes_a_guessed_column_unknown_but_leaves_its_sources():
+    traced = trace(
+        "create table u as select * from t; insert into u select (; create view v as select a from u"
+    )
+    assert (traced.column("public.u.a").status, traced.column("public.u.a").reason) == (
+        "unknown",
+        "parse_error",
+    )
+    assert traced.direct("public.u") == {"a": ["public.t.a"]}
