@@ -19,8 +19,12 @@ from dbt_lineagex.sql.dialects.function_table import FunctionTable, function_tab
 _MOST_LISTED = 10
 
 
-class _Cover(IntEnum):
-    """How well values are hidden. A path has the best cover of its hops, a place the worst of its paths."""
+class _Hiding(IntEnum):
+    """How well a value is hidden.
+
+    Along one path the best counts: `upper(md5(email))` is hashed. Of several paths the worst counts:
+    `md5(email) || email` is not.
+    """
 
     COPY = 0
     DERIVED = 1
@@ -34,11 +38,11 @@ class _Cover(IntEnum):
 
 _WAYS: tuple[Way, ...] = ("copy", "derived", "aggregated", "hashed", "aggregated", "derived")
 _BY_KIND = {
-    "identity": _Cover.COPY,
-    "transformation": _Cover.DERIVED,
-    "aggregation": _Cover.COLLECTED,
-    "conditional": _Cover.DECIDING,
-    "window": _Cover.DECIDING,
+    "identity": _Hiding.COPY,
+    "transformation": _Hiding.DERIVED,
+    "aggregation": _Hiding.COLLECTED,
+    "conditional": _Hiding.DECIDING,
+    "window": _Hiding.DECIDING,
 }
 _OFF = ("", "false", "no", "none", "0")
 
@@ -71,18 +75,18 @@ def tagged(index: Index, tag: str) -> Tagged:
 
 def flow(index: Index, origins: Collection[Key]) -> tuple[TagPlace, ...]:
     """Every column that the values of these end up in, the most exposed first."""
-    hops = _Hops(index)
+    edges = _DirectEdges(index)
     stops = set(origins)
-    arrivals: dict[Key, list[tuple[_Cover, int, Key]]] = defaultdict(list)
+    arrivals: dict[Key, list[tuple[_Hiding, int, Key]]] = defaultdict(list)
     for origin in origins:
-        for key, (cover, distance) in _follow(origin, hops, stops).items():
+        for key, (hiding, distance) in _follow(origin, edges, stops).items():
             if key != origin:
-                arrivals[key].append((cover, distance, origin))
+                arrivals[key].append((hiding, distance, origin))
     places = []
     for key in sorted(arrivals, key=lambda key: (min(arrivals[key])[:2], key)):
         ways = sorted(arrivals[key])
-        sources = tuple(TagSource(*origin, _WAYS[cover], distance) for cover, distance, origin in ways)
-        places.append(TagPlace(*key, sources[0].way, ways[0][0] < _Cover.HASHED, key in stops, sources))
+        sources = tuple(TagSource(*origin, _WAYS[hiding], distance) for hiding, distance, origin in ways)
+        places.append(TagPlace(*key, sources[0].way, ways[0][0] < _Hiding.HASHED, key in stops, sources))
     return tuple(places)
 
 
@@ -114,15 +118,15 @@ def _meta_values(column: Column, name: str) -> Iterator[str]:
             yield from (str(one).lower() for one in (value if isinstance(value, list) else [value]))
 
 
-def _follow(origin: Key, hops: _Hops, stops: Collection[Key]) -> dict[Key, tuple[_Cover, int]]:
-    """The worst cover at each column. It stops at other tagged columns, which are followed in their turn."""
-    best = {origin: (_Cover.COPY, 0)}
+def _follow(origin: Key, edges: _DirectEdges, stops: Collection[Key]) -> dict[Key, tuple[_Hiding, int]]:
+    """The least hiding at each column, and its distance. Other tagged columns are followed separately."""
+    best = {origin: (_Hiding.COPY, 0)}
     queue = deque([origin])
     while queue:
         key = queue.popleft()
-        cover, distance = best[key]
-        for target, hop in hops.after(key):
-            arrival = (max(cover, hop), distance + 1)
+        hiding, distance = best[key]
+        for target, added in edges.after(key):
+            arrival = (max(hiding, added), distance + 1)
             if target not in best or arrival < best[target]:
                 best[target] = arrival
                 if target not in stops:
@@ -130,58 +134,59 @@ def _follow(origin: Key, hops: _Hops, stops: Collection[Key]) -> dict[Key, tuple
     return best
 
 
-class _Hops:
-    """The cover on each direct edge, over all the paths through the steps inside its node."""
+class _DirectEdges:
+    """How well each direct edge hides a value, on the most revealing path through its node's steps."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
         self._functions = function_table(stored_traits(index.lineage.dialect))
-        self._after: dict[Key, list[tuple[Key, _Cover]]] = {}
-        self._users: dict[str, dict[Key | int, list[tuple[int, _Cover]]]] = {}
+        self._after: dict[Key, list[tuple[Key, _Hiding]]] = {}
+        self._users: dict[str, dict[Key | int, list[tuple[int, _Hiding]]]] = {}
 
-    def after(self, source: Key) -> list[tuple[Key, _Cover]]:
+    def after(self, source: Key) -> list[tuple[Key, _Hiding]]:
         if source not in self._after:
             links = [(key, kind) for key, kind in self._index.links(source) if kind not in REFERENCED]
-            covers = {node: self._step_covers(node, source) for node in {key[0] for key, _ in links}}
+            hidings = {node: self._hiding_at_steps(node, source) for node in {key[0] for key, _ in links}}
             self._after[source] = [
-                (key, covers[key[0]].get(self._index.column(key).step, _BY_KIND[kind])) for key, kind in links
+                (key, hidings[key[0]].get(self._index.column(key).step, _BY_KIND[kind]))
+                for key, kind in links
             ]
         return self._after[source]
 
-    def _step_covers(self, node: str, source: Key) -> dict[int, _Cover]:
+    def _hiding_at_steps(self, node: str, source: Key) -> dict[int, _Hiding]:
         if node not in self._users:
             self._users[node] = _users(self._index.nodes[node], self._functions)
         users = self._users[node]
-        covers: dict[int, _Cover] = {}
+        hidings: dict[int, _Hiding] = {}
         queue = deque(users.get(source, ()))
         while queue:
-            step, cover = queue.popleft()
-            if step not in covers or cover < covers[step]:
-                covers[step] = cover
-                queue.extend((user, max(cover, hop)) for user, hop in users.get(step, ()))
-        return covers
+            step, hiding = queue.popleft()
+            if step not in hidings or hiding < hidings[step]:
+                hidings[step] = hiding
+                queue.extend((user, max(hiding, added)) for user, added in users.get(step, ()))
+        return hidings
 
 
-def _users(node: Node, functions: FunctionTable) -> dict[Key | int, list[tuple[int, _Cover]]]:
-    """For each upstream column and each step, the steps that read it and the cover that they give."""
-    users: dict[Key | int, list[tuple[int, _Cover]]] = defaultdict(list)
+def _users(node: Node, functions: FunctionTable) -> dict[Key | int, list[tuple[int, _Hiding]]]:
+    """For each upstream column and each step, the steps that read it and how well they hide it."""
+    users: dict[Key | int, list[tuple[int, _Hiding]]] = defaultdict(list)
     for position, step in enumerate(node.steps):
         for read in step.inputs:
             users[read.step if read.step >= 0 else (read.node, read.column)].append(
-                (position, _cover(read, functions))
+                (position, _hiding_of(read, functions))
             )
     return users
 
 
-def _cover(read: Input, functions: FunctionTable) -> _Cover:
+def _hiding_of(read: Input, functions: FunctionTable) -> _Hiding:
     """Only built-ins count: a user's function may be called `hash_email` and do anything."""
-    cover = _BY_KIND[read.kind]
+    hiding = _BY_KIND[read.kind]
     for function in map(functions.get, read.functions):
         if function.hashes:
-            cover = max(cover, _Cover.HASHED)
+            hiding = max(hiding, _Hiding.HASHED)
         elif read.kind == "aggregation" and function.summarises:
-            cover = max(cover, _Cover.SUMMARISED)
-    return cover
+            hiding = max(hiding, _Hiding.SUMMARISED)
+    return hiding
 
 
 def _row_uses(index: Index, holders: Iterable[Key]) -> tuple[TagUse, ...]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 
 def doubled(quote: str, opener: str = "") -> str:
@@ -31,8 +32,7 @@ VARIABLE = r"\$\{[A-Za-z_][\w.:-]*\}"
 """`${name}`, which is filled in before the engine sees the SQL."""
 
 
-@dataclass(frozen=True)
-class Syntax:
+class Syntax(Struct, frozen=True, cache_hash=True):
     # Quotes and comments
 
     strings: tuple[str, ...] = (SINGLE_QUOTES,)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from dbt_lineagex.sql.syntax import STANDARD_SYNTAX, Syntax
 
@@ -27,8 +29,7 @@ NILADIC = words(
 """The standard's functions that need no brackets."""
 
 
-@dataclass(frozen=True, eq=False)
-class Traits:
+class Traits(Struct, frozen=True, eq=False):
     """Each trait is named for the one behaviour that it controls. No code tests a dialect's name."""
 
     # The dialect itself

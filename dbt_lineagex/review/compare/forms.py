@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -19,7 +18,7 @@ from dbt_lineagex.sql.syntax import ANY_SYNTAX
 T = TypeVar("T")
 
 # Once lines are joined, the end of a `--` comment can't be told.
-_JOINED_LINES = dataclasses.replace(ANY_SYNTAX, line_comment="(?!)")
+_JOINED_LINES = replace(ANY_SYNTAX, line_comment="(?!)")
 
 _TAG = re.compile(r"\{#.*?#\}|\{\{-?\s*(.*?)-?\}\}|\{%[-+]?\s*(.*?)[-+]?%\}", re.DOTALL)
 _SAME_IN_BOTH_FORMS = re.compile(r"(ref|source|config)\s*\(")

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from msgspec.structs import replace
 
 from dbt_lineagex.sql.dialects.postgres.traits import POSTGRES
 from dbt_lineagex.sql.syntax import escaped
