@@ -52,7 +52,8 @@ class Cursor:
 
     def whole(self) -> Cursor:
         """A cursor at the start of the statement, over all of its tokens."""
-        return Cursor(self.sql, self.traits)
+        has_all = self.tokens[0].start == 0 and self.tokens[-1].start == len(self.sql)
+        return Cursor(self.sql, self.traits, self.tokens if has_all else None)
 
     def copy(self) -> Cursor:
         """A cursor to look ahead with."""

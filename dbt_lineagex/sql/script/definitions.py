@@ -35,9 +35,10 @@ def changes_no_data(sql: str, traits: Traits) -> bool:
 
 def definition_in(sql: str, traits: Traits) -> Definition:
     """The function that it creates, or the table or view that it creates, alters or drops."""
-    if Cursor.head(sql, traits).word not in ("CREATE", "ALTER", "DROP"):
+    head = Cursor.head(sql, traits)
+    if head.word not in ("CREATE", "ALTER", "DROP"):
         return Definition()
-    cursor = Cursor(sql, traits)
+    cursor = head.whole()
     creates = cursor.word == "CREATE"
     for _ in range(_MOST_MODIFIERS + 1):
         cursor.index += 1
