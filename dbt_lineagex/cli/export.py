@@ -17,7 +17,7 @@ from dbt_lineagex.outputs.answer_csv import edges_csv
 from dbt_lineagex.outputs.graphml import graphml_lines
 from dbt_lineagex.outputs.mermaid import lineage_chart
 from dbt_lineagex.outputs.terminal import show, write
-from dbt_lineagex.query.edges import counted_edge_rows, edge_rows
+from dbt_lineagex.query.edge_rows import counted_edge_rows, edge_rows
 from dbt_lineagex.query.gaps import doubt, in_order, lost_statements
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.query.views import without_views

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dbt_lineagex.data.answers import Check, CountedEdgeRow, ImpactAnswer, Tagged, Trace, Unused, full_name
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.query.check import check
-from dbt_lineagex.query.edges import counted_edge_rows
+from dbt_lineagex.query.edge_rows import counted_edge_rows
 from dbt_lineagex.query.impact import impact
 from dbt_lineagex.query.index import ROWS, Index, edges_of
 from dbt_lineagex.query.name_search import NameSearch

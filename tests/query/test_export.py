@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from openlineage.client.serde import Serde
 
 from dbt_lineagex import LineageGraph
-from dbt_lineagex.query.edges import count_downstream
+from dbt_lineagex.query.edge_rows import count_downstream
 from tests.support.questions import ask, graph_of, saved, small, stored_as
 
 

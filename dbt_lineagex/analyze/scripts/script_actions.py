@@ -72,29 +72,29 @@ def _with_names(read: ReadScript, has_namesake: bool, traits: Traits) -> ReadScr
     schema, dot, table = stem.partition(".")
     parts: NameParts = (schema, table) if dot and schema.isidentifier() and table.isidentifier() else (stem,)
     actions, number = [], 0
-    for piece, action in read.actions:
+    for source, action in read.actions:
         if isinstance(action, Create) and action.kind == "query":
             name = (*parts[:-1], f"{parts[-1]}_{number}" if count > 1 else parts[-1])
             action = replace(action, name=tuple(traits.stored(part, False) for part in name))
             number += 1
-        actions.append((piece, action))
+        actions.append((source, action))
     return ReadScript(script, actions)
 
 
 def _as_view(read: ReadScript, name: Name, stored: StoredTable | None) -> ReadScript:
     """The catalog knows a view's name and columns better than its text, which may predate a rename."""
     parts = (name.database, name.schema, name.table)
-    for piece, action in read.actions:
+    for source, action in read.actions:
         if isinstance(action, Create):
             columns = (
                 tuple(DeclaredColumn(column.name, column.type) for column in stored.columns) if stored else ()
             )
             kind = "view" if action.kind == "query" else action.kind
             view = replace(action, name=parts, kind=kind, columns=columns or action.columns)
-            return ReadScript(read.script, [(piece, view)])
+            return ReadScript(read.script, [(source, view)])
     if read.actions and isinstance(report := read.actions[0][1], Problem):
-        piece, problem = read.actions[0][0], report.diagnostic
+        source, problem = read.actions[0][0], report.diagnostic
     else:
         message = "the database doesn't show this view's definition to this user"
-        piece, problem = StatementText("", 1, 1), diagnose("parse_error", message)
-    return ReadScript(read.script, [(piece, Create(parts, "view", failure=problem))])
+        source, problem = StatementText("", 1, 1), diagnose("parse_error", message)
+    return ReadScript(read.script, [(source, Create(parts, "view", failure=problem))])

@@ -16,7 +16,7 @@ from dbt_lineagex.data.project import Declaration, Name, Project, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.dependants import exposures_of, functions_of, tests_of
 from dbt_lineagex.inputs.dbt.documentation import about, documented_columns, selectors
-from dbt_lineagex.inputs.dbt.relation_names import Namer, file_of
+from dbt_lineagex.inputs.dbt.namer import Namer, file_of
 from dbt_lineagex.inputs.dbt.seeds import file_checksum, seed_header
 from dbt_lineagex.sql.dialects import find_traits, traits_of
 from dbt_lineagex.sql.traits import Traits

@@ -48,7 +48,7 @@ class Cursor:
     def head(cls, sql: str, traits: Traits) -> Cursor:
         """A cursor over only the first tokens, which saves lexing what the parser will read anyway."""
         *tokens, last = islice(Lexer(sql, traits.syntax).scan(0), HEAD_TOKENS)
-        return cls(sql, traits, [*tokens, last._replace(kind="end", word="")])
+        return cls(sql, traits, [*tokens, Token("end", "", last.start, last.start)])
 
     def whole(self) -> Cursor:
         """A cursor at the start of the statement, over all of its tokens."""

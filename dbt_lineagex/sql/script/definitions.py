@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dbt_lineagex.sql.normalise import normalised
 from dbt_lineagex.sql.parse import Unparsable
+from dbt_lineagex.sql.script.create import QUERY_STARTS
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.traits import Traits
 
@@ -14,7 +15,6 @@ _NO_DATA = (
     *("BEGIN", "COMMIT", "START", "END", "USE", "OPEN", "SET SEARCH_PATH", "CREATE SCHEMA"),
     *("CREATE INDEX", "CREATE UNIQUE INDEX", "DROP INDEX", "DROP UNIQUE INDEX"),
 )
-_QUERY_VERBS = ("SELECT", "WITH", "VALUES", "FROM", "TABLE")
 _MOST_MODIFIERS = 4
 
 
@@ -64,7 +64,7 @@ def _options(cursor: Cursor) -> str:
     _skip_column_names(cursor)
     first = cursor.index
     while not cursor.done:
-        if cursor.word == "AS" and cursor.word_after_brackets(1) in _QUERY_VERBS:
+        if cursor.word == "AS" and cursor.word_after_brackets(1) in QUERY_STARTS:
             no_data = [token.word for token in cursor.tokens[-4:-1]] == ["WITH", "NO", "DATA"]
             return normalised(cursor.text_since(first), cursor.syntax) + " WITH NO DATA" * no_data
         cursor.index += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from sqlglot import exp
 
@@ -26,9 +27,7 @@ _WRITING = re.compile(
 def may_write(cursor: Cursor) -> bool:
     """Whether the rest of a statement holds a write, in its own words or in a quoted body after AS."""
     said = []
-    for previous, token in zip(
-        cursor.tokens[cursor.index :], cursor.tokens[cursor.index + 1 :], strict=False
-    ):
+    for previous, token in pairwise(cursor.tokens[cursor.index :]):
         if token.kind == "string" and (previous.word == "AS" or cursor.sql[token.start] == "$"):
             # The body's own strings are kept, since they may be dynamic SQL.
             said.append(one_line(cursor.unquoted(token), cursor.syntax))
