@@ -17,6 +17,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.sql.call_names import mark_names
+from dbt_lineagex.sql.lexer import Lexer
 from dbt_lineagex.sql.parser.grammar import MISSING_PART, Grammar
 from dbt_lineagex.sql.parser.limits import (
     MAX_UNWATCHED_NESTING,
@@ -93,7 +94,7 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
     except TokenError as error:
         raise Unparsable(_token_problem(error, sql)) from None
     except ParseError as error:
-        raise Unparsable(_grammar_problem(error)) from None
+        raise Unparsable(_grammar_problem(error, traits)) from None
     except MISSING_PART:
         raise Unparsable(diagnose("parse_error", "syntax error: incomplete expression", line=1)) from None
     except TooMuchBacktracking:
@@ -140,7 +141,7 @@ def _token_problem(error: TokenError, sql: str) -> Diagnostic:
     return diagnose("parse_error", f"syntax error: no closing {found[1]}", line=line, column=column)
 
 
-def _grammar_problem(error: ParseError) -> Diagnostic:
+def _grammar_problem(error: ParseError, traits: Traits) -> Diagnostic:
     if _OVER_BUDGET in str(error):
         return too_large(TOO_MUCH_BACKTRACKING)
     detail = error.errors[0] if error.errors else {}
@@ -149,7 +150,10 @@ def _grammar_problem(error: ParseError) -> Diagnostic:
     if cause.startswith(("Required keyword", "Invalid expression")):
         cause = "incomplete expression" if cause.startswith("Required") else "unexpected text"
     cause = re.sub(r",? (but )?got .*", "", cause).rstrip(".")
-    message = f"syntax error near `{near[:40]}`" if near else "syntax error"
+    # A string may be a secret, so no message quotes one.
+    is_string = any(token.kind == "string" for token in Lexer(near, traits.syntax).scan(0))
+    place = "a string" if is_string else f"`{near[:40]}`"
+    message = f"syntax error near {place}" if near else "syntax error"
     return diagnose(
         "parse_error",
         f"{message}: {cause[:1].lower()}{cause[1:]}",

@@ -90,6 +90,12 @@ def test_a_message_quotes_an_exact_excerpt_and_no_string(sql, message):
     assert [action.diagnostic.message for action in actions(sql)] == [message]
 
 
+@pytest.mark.parametrize("string", ["'hunter2'", "E'hunter2'", "$x$hunter2$x$"])
+def test_the_parser_quotes_no_string_either(string):
+    [create] = actions(f"create view v as select f(a => 1 {string}, b) from t")
+    assert create.failure.message.startswith("syntax error near a string")
+
+
 def test_a_script_is_split_once_and_forgotten_with_its_project(monkeypatch):
     split, texts = script_reader.split, []
     monkeypatch.setattr(
