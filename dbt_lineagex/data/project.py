@@ -4,7 +4,7 @@ from typing import Any
 
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import Diagnostic
-from dbt_lineagex.data.lineage import About, Exposure, Freshness, Function, NodeKind, Test
+from dbt_lineagex.data.lineage import About, Exposure, Freshness, Function, Node, NodeKind, Test
 
 
 class Name(Data, frozen=True, array_like=True):
@@ -28,6 +28,12 @@ class StoredTable(Data, frozen=True):
     name: Name
     columns: tuple[StoredColumn, ...]
     is_view: bool = False
+
+
+def table_of(node: Node) -> StoredTable:
+    """A node of a lineage as a catalog would list it."""
+    columns = tuple(StoredColumn(column.name, column.type) for column in node.columns)
+    return StoredTable(Name(node.database, node.schema, node.name), columns)
 
 
 class DocumentedColumn(Data, frozen=True):

@@ -14,7 +14,7 @@ from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage, Node
-from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
+from dbt_lineagex.data.project import Script, table_of
 from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.publish import publishable
@@ -55,7 +55,10 @@ def trace_columns(
     project = replace(
         together,
         scripts=(query,),
-        catalog=(*together.catalog, *(table for one in known for table in _tables(one))),
+        catalog=(
+            *together.catalog,
+            *(table_of(node) for one in known for node in one.nodes if node.complete),
+        ),
         functions=(*together.functions, *(saved.functions if saved else ())),
         diagnostics=tuple(_unread(known[-1])) if tables else together.diagnostics,
     )
@@ -89,17 +92,6 @@ def _line_of_query(script: Script, traits: Traits) -> int:
     if len(lines) != 1:
         raise InputError(f"Give one SELECT or CREATE VIEW; {script.path} has {len(lines) or 'none'}.")
     return lines[0]
-
-
-def _tables(saved: Lineage) -> list[StoredTable]:
-    return [
-        StoredTable(
-            Name(node.database, node.schema, node.name),
-            tuple(StoredColumn(column.name, column.type) for column in node.columns),
-        )
-        for node in saved.nodes
-        if node.complete
-    ]
 
 
 def _unread(ddl: Lineage) -> Iterator[Diagnostic]:

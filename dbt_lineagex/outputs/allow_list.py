@@ -29,11 +29,11 @@ ALLOWED = {
         telltale="rows",
     ),
     "About": _fields(
+        plain="checksum",
         name="dbt_ids package path materialization version selector tags",
         words="description",
         meta="meta",
         setting="settings",
-        telltale="checksum",
     ),
     "Column": _fields(
         plain="status direct referenced reason step clauses presence",

@@ -16,10 +16,11 @@ from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import CLASSES, CODES, Diagnostic
 from dbt_lineagex.data.hashes import sql_hash, text_hash
 from dbt_lineagex.data.lineage import Lineage, Node, Span, Step
-from dbt_lineagex.data.project import Project
+from dbt_lineagex.data.project import Declaration, Project
 from dbt_lineagex.outputs.allow_list import ALLOWED, COLUMN_SETTINGS, HOOKS, SETTINGS_WITHOUT_SQL
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.secrets import MASK, find_secrets, holds_secret, is_secret_name, mask, overwritten
+from dbt_lineagex.sql.traits import Traits
 
 D = TypeVar("D", bound=Data)
 Rules = Mapping[str, Callable[[Any, Any], Any]]
@@ -34,8 +35,10 @@ class Redactor:
         """`projects` are those that the results were made from."""
         self._traits = traits_of(dialect)
         self._include_sql = include_sql
-        files = ((each.about.checksum, each.template) for one in projects for each in one.declarations)
-        self._secret_files = {checksum for checksum, text in files if holds_secret(text, self._traits)}
+        declarations = (each for project in projects for each in project.declarations)
+        self._checksums = {
+            each.about.checksum: published_checksum(each, self._traits) for each in declarations
+        }
         self._masked_names: dict[str, str] = {}
         self.nodes_with_secrets: set[str] = set()
         self._masking: Rules = {
@@ -60,8 +63,8 @@ class Redactor:
 
     def node(self, node: Node, *, reads_secret_name: bool = True) -> Node:
         """Most nodes have no secret, which is far quicker to rule out than masking each of their texts."""
-        if node.about.checksum in self._secret_files:
-            node = replace(node, about=replace(node.about, checksum=""))
+        if (checksum := self._checksums.get(node.about.checksum, node.about.checksum)) != node.about.checksum:
+            node = replace(node, about=replace(node.about, checksum=checksum))
         in_sql = holds_secret(node.sql, self._traits)
         if in_sql or reads_secret_name or holds_secret(_text_beside_sql(node)):
             steps = tuple(map(self._with_spans_moved, node.steps))
@@ -112,6 +115,18 @@ class Redactor:
         return {
             name: published_setting(name, one, include_sql=self._include_sql) for name, one in value.items()
         }
+
+
+def published_checksum(declaration: Declaration, traits: Traits) -> str:
+    """dbt's checksum of a file that holds a secret would let a reader test guesses."""
+    masked = mask(declaration.template, traits)
+    return declaration.about.checksum if masked == declaration.template else text_hash(masked)
+
+
+def published_forms(name: str, value: str) -> set[str]:
+    """All that any release may have published for a setting. The first hashed hooks without masking them."""
+    forms = {value, *(published_setting(name, value, include_sql=choice) for choice in (True, False))}
+    return forms | {text_hash(*json.loads(value))} if value and name in HOOKS else forms
 
 
 def published_setting(name: str, value: str, *, include_sql: bool) -> str:

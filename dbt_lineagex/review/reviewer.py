@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +23,12 @@ from dbt_lineagex.review.compare.forms import both_forms, form_code, same_form
 from dbt_lineagex.review.compare.untraced import callers, differing_statements, reordered, with_statements
 from dbt_lineagex.review.findings import Break, Diff
 from dbt_lineagex.review.sides.catalog import as_declared, with_catalog_of, with_same_roots
+from dbt_lineagex.review.sides.saved.lineage import Base, comparable_base
+from dbt_lineagex.review.sides.saved.same_sql import lasting_name
 from dbt_lineagex.review.sides.side import Side
 
 _UNSEEN_FORM = "its file changed, and only one of its two forms could be compared"
+_HIDDEN_EDIT = "its SQL changed, and the base has neither that SQL nor fingerprints that can be compared"
 _NAMES_SHOWN = 5
 
 
@@ -57,12 +60,16 @@ class _Reviewer:
 
     def review(self) -> Review:
         base, head = self.base, self.head
-        before = base if isinstance(base, Lineage) else self._analyze(base.project)
+        if isinstance(base, Lineage):
+            before, hidden_edits, masked = comparable_base(base, head, self._analyze)
+        else:
+            before, hidden_edits, masked = Base(self._analyze(base.project))
         project = _in_forms(head, self._saved_forms(before)) if self.saved else head.project
         after, renames = self._following_renames(before, project)
         statements = differing_statements(base, head, before, after)
         templates = {each.key: each.template for each in project.declarations}
         unseen = dict(self._unseen_forms(before)) | callers(statements, after) | reordered(before, after)
+        unseen |= {lasting_name(node): _HIDDEN_EDIT for node in hidden_edits}
         background = Background(self.saved, templates, unseen)
         diff = compare(before, after, renames, background)
         if isinstance(base, Side) and (keys := self._in_both_forms()):
@@ -70,8 +77,10 @@ class _Reviewer:
             new, renames = self._following_renames(old, _in_forms(head, keys))
             diff = both_forms(diff, compare(old, new, renames, background))
         diff = with_statements(diff, statements)
-        diff = judged(diff, [*contract_breaks(diff, project, after), *self._broken_singular_tests(diff)])
-        notes = [*diff.notes, *_partial(diff, before, after), *self._notes(before, after)]
+        diff = judged(
+            diff, [*contract_breaks(diff, project, after), *self._broken_singular_tests(diff, before)]
+        )
+        notes = [*diff.notes, *_partial(diff, before, after), *self._notes(before, after, masked)]
         return Review(replace(located(diff, head), notes=tuple(dict.fromkeys(notes))), after)
 
     def _analyze(self, project: Project, renames: Renames | None = None) -> Lineage:
@@ -117,24 +126,25 @@ class _Reviewer:
             if edited and (old is None or form_code(old.template) != form_code(new.template)):
                 yield key, _UNSEEN_FORM
 
-    def _broken_singular_tests(self, diff: Diff) -> Iterator[Break]:
+    def _broken_singular_tests(self, diff: Diff, before: Lineage) -> Iterator[Break]:
         """They are no nodes, so each side's are analysed as readers, if anything could have broken them."""
         if not self.head.singular_tests or diff.verdict == "none":
             return
         head = Index(self._analyze(_with_tests(self.head)))
-        base = Index(self.base if isinstance(self.base, Lineage) else self._analyze(_with_tests(self.base)))
+        base = Index(before if isinstance(self.base, Lineage) else self._analyze(_with_tests(self.base)))
         tests = {test.key for test in self.head.singular_tests}
         for found in broken_nodes(base, head):
             key = head.nodes[found.node].about.dbt_ids[0]
             if key in tests and found.code != "duplicate_column":
                 yield replace(found, node=key)
 
-    def _notes(self, before: Lineage, after: Lineage) -> Iterator[str]:
+    def _notes(self, before: Lineage, after: Lineage, masked: Sequence[Node]) -> Iterator[str]:
         yield from self.head.notes
         if isinstance(self.base, Side):
             yield from self.base.notes
-        elif before.generator != after.generator:
-            yield f"The base was saved by {before.generator}, whose fingerprints may differ for the same SQL."
+        if masked:
+            names = _some({node.name for node in masked})
+            yield f"The base's secrets are masked, so a change of one is not seen in {names}."
         nodes = (*before.nodes, *after.nodes)
         if seeds := {node.name for node in nodes if node.kind == "seed" and not node.about.checksum}:
             yield f"These seeds have no checksum, so their data is not compared: {_some(seeds)}."

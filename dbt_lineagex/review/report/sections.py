@@ -22,6 +22,7 @@ from dbt_lineagex.review.findings import (
     RowChange,
     TagArrival,
 )
+from dbt_lineagex.sql.secrets import MASK
 
 _LISTED = 8
 _LINES = 40
@@ -172,8 +173,10 @@ def _whole_node(change: NodeChange) -> Iterator[Finding]:
             yield Finding([verb, *listed([Code(node)] for node in nodes)])
     for field in change.fields:
         before, after = (Code(value) if value else "unset" for value in (field.before, field.after))
+        name = field.field.replace("column_order", "column order")
+        same = field.before == field.after
         yield Finding(
-            [f"{field.field.replace('column_order', 'column order')}: was ", before, ", is now ", after]
+            [f"{name}: a masked secret changed"] if same else [f"{name}: was ", before, ", is now ", after]
         )
     if change.opaque:
         yield Finding([f"counts as changed: {change.opaque}"])
@@ -222,7 +225,10 @@ def _column(change: ColumnChange) -> Finding:
     if before != after:
         return Finding(words, before, after)
     if old and old.steps and change.aspects == ("formula",):
-        words.append(" (the text is the same, but not what it refers to)")
+        is_masked = any(MASK in line for line in before)
+        words.append(
+            f" (the text is the same, but not {'a masked secret' if is_masked else 'what it refers to'})"
+        )
     return Finding(words)
 
 

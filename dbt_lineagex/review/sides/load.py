@@ -22,7 +22,12 @@ from dbt_lineagex.review.sides.dbt_program import Dbt
 from dbt_lineagex.review.sides.git.repository import Repository
 from dbt_lineagex.review.sides.git.trees import CommitTree, Tree, write_out
 from dbt_lineagex.review.sides.pair import Compiler
-from dbt_lineagex.review.sides.saved import read_artefacts, read_saved, saved_catalogs, with_catalog_file
+from dbt_lineagex.review.sides.saved.files import (
+    read_artefacts,
+    read_saved,
+    saved_catalogs,
+    with_catalog_file,
+)
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.review.sides.sources import LOCK_FILE, PROJECT_FILE, Sources, gather
 

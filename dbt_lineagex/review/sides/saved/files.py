@@ -1,4 +1,4 @@
-"""Artefacts that an earlier run saved, such as production's."""
+"""Find and read the saved artefacts or lineage.json that the user points to."""
 
 from __future__ import annotations
 

@@ -1,0 +1,106 @@
+"""Make a saved lineage.json comparable with the head.
+
+Fingerprints of different versions are never compared, and a node with a secret was published without any.
+So the saved SQL is resolved again. Where that was left out, its hash tells whether it is the head's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.data.project import Declaration, Project
+from dbt_lineagex.data.version import versions
+from dbt_lineagex.outputs.redaction import published_checksum, published_forms
+from dbt_lineagex.review.sides.saved.models import models_resolved_again
+from dbt_lineagex.review.sides.saved.same_sql import lasting_name
+from dbt_lineagex.review.sides.saved.scripts import statements_resolved_again
+from dbt_lineagex.review.sides.side import Side
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.secrets import holds_secret
+from dbt_lineagex.sql.traits import Traits
+
+
+class Base(NamedTuple):
+    lineage: Lineage
+    hidden_edits: Sequence[Node] = ()
+    """Nodes whose SQL differs from the head's, in a way that can't be worked out from what was saved."""
+    masked: Sequence[Node] = ()
+    """Nodes in which a change of nothing but a secret can't be seen."""
+
+
+def comparable_base(saved: Lineage, head: Side, analyze: Callable[[Project], Lineage]) -> Base:
+    traits, declared = traits_of(saved.dialect), {each.key: each for each in head.project.declarations}
+    saved = replace(saved, nodes=tuple(_unredacted(node, declared, traits) for node in saved.nodes))
+    same_versions = saved.versions == versions()
+    incomparable = {node.id for node in saved.nodes if node.sql_hash and not (same_versions and node.rows)}
+    if not incomparable:
+        return Base(saved)
+
+    now = {lasting_name(node): node for node in analyze(head.project).nodes}
+    if head.project.scripts:
+        again = statements_resolved_again(saved, now, analyze)
+    else:
+        again = models_resolved_again(saved, head, analyze)
+    hidden_edits = []
+    for node in saved.nodes:
+        name = lasting_name(node)
+        if name in again:
+            again[name] = _described_as(node, again[name])
+        elif node.id in incomparable:
+            hidden_edits.append(node)
+            again[name] = _with_fingerprints_of(now.get(name, node), node)
+        elif _is_needed(node, saved, again):
+            again[name] = node
+    nodes = tuple(sorted(again.values(), key=lambda node: node.id))
+    return Base(replace(saved, nodes=nodes), hidden_edits, [n for n in nodes if holds_secret(n.sql, traits)])
+
+
+def _unredacted(node: Node, declared: Mapping[str, Declaration], traits: Traits) -> Node:
+    """With the head's checksum and settings, wherever those would be published as the saved ones were."""
+    twin, about = declared.get(lasting_name(node)), node.about
+    if twin is None:
+        return node
+    settings = dict(about.settings)
+    for name, value in twin.about.settings.items():
+        if settings.get(name) in published_forms(name, value):
+            settings[name] = value
+    if about.checksum == published_checksum(twin, traits):
+        about = replace(about, checksum=twin.about.checksum)
+    return replace(node, about=replace(about, settings=settings))
+
+
+def _is_needed(node: Node, saved: Lineage, again: Mapping[str, Node]) -> bool:
+    """A relation that nothing defines is a node only while some SQL is taken to read it."""
+    readers = (other for other in saved.nodes if node.id in other.tables)
+    return node.kind != "external" or any(
+        lasting_name(reader) not in again or node.id in again[lasting_name(reader)].tables
+        for reader in readers
+    )
+
+
+def _described_as(saved: Node, node: Node) -> Node:
+    """The node as it is resolved now, with what its project said of it then."""
+    then = {column.name: column for column in saved.columns}
+    columns = []
+    for column in node.columns:
+        old = then.pop(column.name, column)
+        columns.append(replace(column, type=old.type, tags=old.tags, meta=old.meta))
+    # A node whose SQL can't be had may have been the only one to name these.
+    columns += (column for column in then.values() if column.presence == "guessed" and not column.direct)
+    return replace(node, about=saved.about, statements=saved.statements, columns=tuple(columns))
+
+
+def _with_fingerprints_of(twin: Node, node: Node) -> Node:
+    """So that only its columns and edges are compared."""
+    now = {column.name: column for column in twin.columns}
+    columns = []
+    for column in node.columns:
+        new = now.get(column.name)
+        columns.append(
+            replace(column, formula=new.formula if new else "", context=new.context if new else "")
+        )
+    return replace(node, columns=tuple(columns), rows=twin.rows, clauses=twin.clauses)

@@ -1,0 +1,91 @@
+"""Put a dbt project together again from its saved lineage, and resolve that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from statistics import mode
+from typing import cast
+
+from msgspec.structs import replace
+
+from dbt_lineagex.data.lineage import Lineage, Node, NodeKind
+from dbt_lineagex.data.project import Declaration, DocumentedColumn, Project, table_of
+from dbt_lineagex.review.sides.catalog import with_catalog
+from dbt_lineagex.review.sides.saved.same_sql import in_other_target, lasting_name, was_made_from
+from dbt_lineagex.review.sides.side import Side
+from dbt_lineagex.sql.dialects import traits_of
+
+
+def models_resolved_again(
+    saved: Lineage, head: Side, analyze: Callable[[Project], Lineage]
+) -> dict[str, Node]:
+    """By their lasting names. A model whose SQL can't be had is missing; its readers see its columns."""
+    earlier = _EarlierProject(saved, head)
+    sql = {node.id: earlier.sql_of(node) for node in saved.nodes}
+    lost = [node for node in saved.nodes if node.sql_hash and not sql[node.id]]
+    gone = [node for node in saved.nodes if lasting_name(node) not in earlier.declared and node.complete]
+    project = replace(
+        head.project,
+        database=mode(node.database for node in saved.nodes if node.sql_hash),
+        declarations=tuple(one for node in saved.nodes for one in earlier.declarations(node, sql[node.id])),
+        tests=(),
+        exposures=(),
+    )
+    first, last = (replace(project, catalog=tuple(map(table_of, nodes))) for nodes in (lost, gone))
+    nodes = {
+        lasting_name(node): node for node in analyze(with_catalog(project, [first, head.project, last])).nodes
+    }
+    return {name: nodes[name] for name in nodes.keys() - set(map(lasting_name, lost))}
+
+
+class _EarlierProject:
+    """What lineage.json doesn't keep, such as a source's file, is taken to be as it is on the head."""
+
+    def __init__(self, saved: Lineage, head: Side) -> None:
+        self.declared = {each.key: each for each in head.project.declarations}
+        self._incremental = head.incremental
+        self._traits = traits_of(saved.dialect)
+        self._keys = {node.id: node.about.dbt_ids[0] for node in saved.nodes if node.about.dbt_ids}
+        ephemeral = (node for node in saved.nodes if node.about.materialization == "ephemeral")
+        self._ctes = {f"__dbt__cte__{node.name}": lasting_name(node) for node in ephemeral}
+        self._qualifiers = {
+            now.lower(): then
+            for node in saved.nodes
+            if (twin := self.declared.get(lasting_name(node)))
+            for now, then in ((twin.name.database, node.database), (twin.name.schema, node.schema))
+            if now and now != then
+        }
+
+    def sql_of(self, node: Node) -> str:
+        """The head's if it is the same, since that is neither masked nor left out."""
+        twin = self.declared.get(lasting_name(node))
+        for form in filter(None, (twin.sql, self._incremental.get(twin.key)) if twin else ()):
+            for sql in (form, in_other_target(form, self._qualifiers)):
+                if was_made_from(node, sql, self._traits):
+                    return sql
+        return node.sql
+
+    def declarations(self, node: Node, sql: str) -> Iterator[Declaration]:
+        """One for each dbt id, the builder's first."""
+        table = table_of(node)
+        parents = {*node.tables, *node.also_depends_on} - {node.id}
+        in_yaml = tuple(
+            DocumentedColumn(c.name, quoted=True) for c in node.columns if c.presence == "documented"
+        )
+        for key in node.about.dbt_ids:
+            kind = cast("NodeKind", key.partition(".")[0])
+            twin = self.declared.get(key) or Declaration(key, kind, table.name, documented=in_yaml)
+            is_other_seed = kind == "seed" and twin.about.checksum != node.about.checksum
+            inlined = {cte: model for cte, model in self._ctes.items() if cte in sql} | dict(twin.inlined)
+            yield replace(
+                twin,
+                name=table.name,
+                about=replace(node.about, dbt_ids=(key,)),
+                sql=sql if sql and kind != "source" else None,
+                freshness=node.freshness,
+                depends_on=tuple(sorted(self._keys[parent] for parent in parents if parent in self._keys)),
+                inlined=tuple(inlined.items()),
+                header=(tuple(column.name for column in table.columns) or None)
+                if is_other_seed
+                else twin.header,
+            )

@@ -1,0 +1,61 @@
+"""Resolve the statements of a saved lineage of plain SQL again.
+
+They are saved without the USE and ALTER around them. So a node that nothing has touched is taken from the
+head, and only the others are resolved, each by itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.data.project import Project, Script, table_of
+from dbt_lineagex.query.index import Index
+from dbt_lineagex.query.traversal import reachable
+from dbt_lineagex.review.sides.saved.same_sql import lasting_name, was_made_from
+from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.secrets import mask
+
+
+def statements_resolved_again(
+    saved: Lineage, head: Mapping[str, Node], analyze: Callable[[Project], Lineage]
+) -> dict[str, Node]:
+    """By their lasting names, as `head` is. Nodes that can't be resolved as they were are missing."""
+    index, traits = Index(saved), traits_of(saved.dialect)
+    twins = {node.id: head[lasting_name(node)] for node in saved.nodes if lasting_name(node) in head}
+    same_sql = {
+        name: twin for name, twin in twins.items() if was_made_from(index.nodes[name], twin.sql, traits)
+    }
+    edited = (n.id for n in saved.nodes if n.id not in same_sql or _beside_sql(n) != _beside_sql(twins[n.id]))
+    touched = set(reachable(edited, lambda name: (reader.id for reader in index.readers(name))))
+    again = {lasting_name(twin): twin for name, twin in twins.items() if name not in touched}
+    for node in (index.nodes[name] for name in touched):
+        if sql := same_sql.get(node.id, node).sql:
+            alone = analyze(
+                _by_itself(node, sql, [index.nodes[table] for table in node.tables], saved.dialect)
+            )
+            # Without the rest of its script, a name may mean another relation.
+            again |= {lasting_name(one): one for one in alone.nodes if _names(one) == _names(node)}
+    return again
+
+
+def _beside_sql(node: Node) -> tuple[object, ...]:
+    """What other statements decide of a node: which relations its names mean, and a table's columns."""
+    listed = [(mask(column.name), column.type) for column in node.columns if column.presence != "guessed"]
+    return node.kind, sorted(map(mask, node.tables)), listed if node.kind == "table" else None
+
+
+def _names(node: Node) -> tuple[object, ...]:
+    return node.id, node.tables, [column.name for column in node.columns]
+
+
+def _by_itself(node: Node, sql: str, tables: Sequence[Node], dialect: str) -> Project:
+    stored = [node, *tables] if node.kind == "table" else tables
+    return Project(
+        dialect,
+        database=node.database,
+        target_schema=node.schema,
+        search_path=tuple(dict.fromkeys(one.schema for one in (node, *tables) if one.schema)),
+        scripts=(Script("", sql, node.name),),
+        catalog=tuple(table_of(one) for one in stored if one.complete),
+    )

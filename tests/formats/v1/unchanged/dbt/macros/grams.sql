@@ -1,0 +1,1 @@
+{% macro grams(column) %}{{ column }} * 1000{% endmacro %}

@@ -1,0 +1,1 @@
+select * from {{ ref('loads') }} where grams < 0
