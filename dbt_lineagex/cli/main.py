@@ -61,6 +61,13 @@ def run() -> None:
     gc.disable()
     try:
         main(prog_name="dbt-lineagex")
+    except Exception:
+        from dbt_lineagex.sql.installation import sqlglot_fault
+
+        if not (fault := sqlglot_fault()):
+            raise
+        click.echo(f"lineagex: {fault}", err=True)
+        sys.exit(2)
     finally:
         gc.freeze()
         _drop_unwritten_output()

@@ -49,9 +49,12 @@ def harmless(*, debug: bool = False) -> Iterator[None]:
     except Exception as error:  # noqa: BLE001
         import traceback
 
+        from dbt_lineagex.sql.installation import sqlglot_fault
+
         say(traceback.format_exc(), debug=True)
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        say(f"lineagex: no lineage from this run ({cause}); run `dbt-lineagex build` instead", debug=debug)
+        advice = sqlglot_fault() or f"no lineage from this run ({cause}); run `dbt-lineagex build` instead"
+        say(f"lineagex: {advice}", debug=debug)
 
 
 @contextmanager
