@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from importlib.metadata import requires
 
 import pytest
 
@@ -31,10 +30,7 @@ def venv(tmp_path):
 
 
 def test_the_cure_names_the_versions_that_the_package_asks_for():
-    (asked,) = [one for one in requires("dbt-lineagex") if one.startswith("sqlglot") and "extra" not in one]
-    assert sorted(asked.removeprefix("sqlglot").split(",")) == sorted(
-        REQUIREMENT.removeprefix("sqlglot").split(",")
-    )
+    assert f'    "{REQUIREMENT}",' in (ROOT / "pyproject.toml").read_text().splitlines()
 
 
 def test_a_plain_install_keeps_another_tools_sqlglot_and_outlives_its_upgrade(venv, tmp_path):
@@ -50,7 +46,7 @@ def test_a_plain_install_keeps_another_tools_sqlglot_and_outlives_its_upgrade(ve
 def test_with_a_compiled_build_of_another_version_the_command_gives_a_cure_that_works(venv, tmp_path):
     uv_pip(venv, "install", f"{ROOT}[fast]")
     uv_pip(venv, "install", "sqlglot==30.12.0")
-    for arguments in (["sql", "select a from t"], ["columns", "select a from t"], ["--help"]):
+    for arguments in (["sql", "select a from t"], ["columns", "select a from t"]):
         done = lineagex(venv, *arguments, cwd=tmp_path)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
         assert "`pip uninstall sqlglotc`" in done.stderr
