@@ -8,6 +8,7 @@ sqlglot is imported only when SQL must be parsed. That takes longer than a run t
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,9 @@ from dbt_lineagex.sql.traits import Traits
 
 if TYPE_CHECKING:
     from dbt_lineagex.sql.parse import Parsed
+
+_OBJECTS_PER_COLLECTION = 2_500_000
+"""About 350 MB. Most runs end before they have made so many, and save the time."""
 
 
 @dataclass
@@ -101,6 +105,9 @@ class Engine(Generic[R]):
             query.parsed = query.parsed or parse(query.sql, self._traits, skipped_ctes=query.inlined)
             return resolve_query(query.parsed, query.parsed.tree, catalog, query.names, query.inlined)
 
+        # The entry points pause the collector, but only it can free the trees of earlier queries.
+        if not query.parsed and gc.get_count()[0] > _OBJECTS_PER_COLLECTION:
+            gc.collect(0)
         result, catalog = yield from self._resolve(resolve, find)
         resolution = failed(result) if isinstance(result, Diagnostic) else result
         if query.key:

@@ -1,12 +1,17 @@
 """Cached, uncached, serial and parallel runs write the same files."""
 
+import gc
 import random
 import subprocess
 import sys
 
 import pytest
+from sqlglot import exp
 
+from dbt_lineagex.analyze import engine
 from dbt_lineagex.analyze.dbt import workers
+from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.jobs.publish import publish, state_folder
 from dbt_lineagex.sql import parse as parsing
 from tests.support.build import project_of
@@ -169,3 +174,22 @@ def test_a_corrupt_or_foreign_cache_is_ignored(spoil, tmp_path, parsed):
     (out / "output.json").unlink()
     assert written(current, out) == before
     assert len(parsed) == 2
+
+
+def test_a_large_run_frees_its_trees_though_the_collector_is_paused(monkeypatch):
+    trees, parse = [], parsing.parse
+
+    def watched(*arguments, **options):
+        parsed = parse(*arguments, **options)
+        trees.append(id(parsed.tree))
+        return parsed
+
+    def live_trees():
+        return sum(isinstance(each, exp.Select) and id(each) in trees for each in gc.get_objects())
+
+    monkeypatch.setattr(parsing, "parse", watched)
+    monkeypatch.setattr(engine, "_OBJECTS_PER_COLLECTION", 0)
+    with collector_paused():
+        analyze(project_of({f"s.m{n}": "select a from raw.t" for n in range(20)}, {"raw.t": "a"}))
+        assert len(trees) == 20
+        assert live_trees() <= 2
