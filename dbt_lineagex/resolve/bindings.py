@@ -6,6 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 
+from sqlglot import exp
+
 from dbt_lineagex.data.lineage import Read, Span
 from dbt_lineagex.data.references import Binding, Reference, References
 from dbt_lineagex.resolve.core.excerpts import position
@@ -34,26 +36,27 @@ class ReadValues:
     """The values that the SQL reads by name, by where it does."""
 
     def __init__(self, mentions: Iterable[Mention]) -> None:
-        found = [
-            (*span, mention.value)
+        placed = [
+            (start, mention)
             for mention in mentions
-            if mention.role == "read" and mention.value and (span := _dotted_span(mention))
+            if mention.role == "read" and (start := meta_get(mention.parts[-1], "start")) is not None
         ]
-        self._found = sorted(found, key=_START)
+        self._placed = sorted(placed, key=_START)
 
     def within(self, start: int, end: int) -> Iterator[tuple[Span, Value]]:
         """The spans count from `start`."""
-        first, last = bisect_left(self._found, start, key=_START), bisect_left(self._found, end, key=_START)
-        return (((at - start, to - start), value) for at, to, value in self._found[first:last])
+        first, last = (bisect_left(self._placed, offset, key=_START) for offset in (start, end))
+        for _, mention in self._placed[first:last]:
+            if mention.value and (span := _dotted_span(mention.parts[0], mention.parts[-1])):
+                yield (span[0] - start, span[1] - start), mention.value
 
 
-def _dotted_span(mention: Mention) -> Span | None:
-    """The whole of `t.a`. None for `t['a']` and `IDENTIFIER('a')`, which no formula can be put in for."""
-    first, last = mention.parts[0], mention.parts[-1]
-    span = name_span(last) if last.parent else None
-    if span is None or first is last or (start := meta_get(first, "start")) is None:
-        return span
-    return (start, span[1]) if first.parent is last.parent else None
+def _dotted_span(first: exp.Expr, last: exp.Expr) -> Span | None:
+    """The whole of `t.a`. None for `t['a']` and `IDENTIFIER('a')`, which a formula can't replace."""
+    if meta_get(first, "start") is None:
+        first = last  # MySQL's `VALUES(a)` is read as `excluded.a`.
+    is_dotted = last.parent is not None and first.parent is last.parent
+    return (first.meta["start"], last.meta["end"] + 1) if is_dotted else None
 
 
 def references(mentions: Sequence[Mention], output: Relation) -> References:

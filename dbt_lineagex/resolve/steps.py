@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import cast, get_args
 
 from msgspec.structs import replace
@@ -28,9 +29,13 @@ class Steps:
 
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
-        self._read = ReadValues(walk.mentions)
+        self._excerpts = walk.excerpts
         self._indexes: dict[PendingStep, int] = {}
         self.listed: list[Step] = []
+
+    @cached_property
+    def _read(self) -> ReadValues:
+        return ReadValues(self._walk.mentions)
 
     def index(self, last: PendingStep) -> int:
         pending = [last]
@@ -52,7 +57,13 @@ class Steps:
         inputs = self._inputs(step)
         if isinstance(step.place, str):
             return Step(step.name, step.place, step.block, 0, 0, inputs, step.role)
-        excerpt = self._walk.excerpts.of(step.place)
+        if (
+            len(inputs) == 1
+            and inputs[0].kind == "identity"
+            and (name := self._excerpts.column(step.place.node))
+        ):
+            return Step(step.name, name.text, step.block, name.line, name.end_line, inputs)  # Most steps.
+        excerpt = self._excerpts.of(step.place)
         return Step(
             step.name,
             excerpt.text,

@@ -20,9 +20,11 @@ from dbt_lineagex.sql.parser.versions import meta_get
 def mark_names(tokens: Sequence[Token], functions: Container[str]) -> None:
     """Have the parser note where it reads the name of any of these upper-case functions."""
     bracket = TokenType.L_PAREN
-    for name in [one for one, after in pairwise(tokens) if after.token_type is bracket]:
-        if name.text.upper() in functions:
-            name.comments = [f"sqlglot.meta name_span={name.start}:{name.end + 1}"]
+    for token, following in pairwise((*tokens, *tokens[-1:])):
+        if following.token_type is bracket and token.text.upper() in functions:
+            token.comments = [f"sqlglot.meta name_span={token.start}:{token.end + 1}"]
+        elif token.comments:
+            token.comments = []  # The author's own could hold such orders to sqlglot.
 
 
 def name_span(node: exp.Expr) -> Span | None:

@@ -37,10 +37,11 @@ def anchor(node: exp.Expr) -> exp.Expr | None:
         return node
     pending = [node]
     for part in pending:
-        if meta_get(part, "start") is not None:
-            return part
-        if len(pending) < _ANCHOR_SEARCH:
-            pending += (c for c in part.iter_expressions() if not isinstance(c, (exp.Select, exp.With)))
+        for child in part.iter_expressions() if len(pending) < _ANCHOR_SEARCH else ():
+            if not isinstance(child, (exp.Select, exp.With)):
+                if meta_get(child, "start") is not None:
+                    return child
+                pending.append(child)
     return None
 
 
@@ -77,6 +78,18 @@ class Excerpts:
         if segment and segment.first <= segment.last:
             return self._text(segment.first, segment.last)
         return self._operator(node) or self._alone(node)
+
+    def column(self, item: exp.Expr) -> Excerpt | None:
+        """The text of an item that is only a column, with or without an alias. Its own positions tell it."""
+        node = item.this if type(item) is exp.Alias else item
+        if type(node) is not exp.Column or node.args.get("join_mark"):
+            return None
+        last = node.this
+        start = meta_get(node.parts[0] if node.args.get("table") else last, "start")
+        if start is None or type(last) is not exp.Identifier or meta_get(last, "start") is None:
+            return None
+        text, line = self._parsed.sql[start : last.meta["end"] + 1], last.meta["line"]
+        return Excerpt(text, line - text.count("\n"), line, start)
 
     def _text(self, first: int, last: int) -> Excerpt:
         return Excerpt(*self._outline.text(first, last), self._outline.tokens[first].start)

@@ -62,10 +62,9 @@ class Walk:
         """An identifier as the warehouse stores it. A string is such a name already."""
         if type(node) is not exp.Identifier:
             return node if isinstance(node, str) else self.traits.stored(node.name, node.is_string)
-        written = node.args["this"], bool(node.args.get("quoted"))
-        if written not in self._names:
-            self._names[written] = self.traits.stored(*written)
-        return self._names[written]
+        args = node.args
+        written = args["this"], bool(args.get("quoted"))
+        return self._names.get(written) or self._names.setdefault(written, self.traits.stored(*written))
 
     def field(self, name: str | exp.Expr, value: Value, named_by: NameSource = None) -> Field:
         """A name that is a node is an alias, and is noted as a definition."""
