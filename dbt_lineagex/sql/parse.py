@@ -56,9 +56,8 @@ class Parsed:
 
 @cache
 def grammar_of(traits: Traits) -> Grammar:
-    """A close relative has sqlglot's dialect of its own name, and the workarounds of its folder."""
     grammar: Grammar = import_module(f"dbt_lineagex.sql.dialects.{traits.folder}.grammar").GRAMMAR
-    return Grammar(traits.name, grammar.layer) if traits.relative_of else grammar
+    return grammar.of_relative(traits.name) if traits.relative_of else grammar
 
 
 @contextmanager

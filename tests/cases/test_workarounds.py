@@ -15,7 +15,7 @@ EXAMPLES = [
     for traits in every_dialect()
     if not traits.relative_of
     for name, workaround in grammar_of(traits).workarounds.items()
-    if name not in COMMON or traits.name in ("ansi", "postgres")
+    if name not in COMMON or traits.name == "ansi"
 ]
 
 
@@ -54,3 +54,9 @@ def test_a_workaround_leaves_a_column_that_is_spelled_like_its_phrase(before):
     resolution = resolve(f"select {before} at local, a from t as s (a, at)")
     found = {column.name: [named(edge) for edge in column.direct] for column in resolution.columns}
     assert (found["local"], found["a"]) == (["t.a"], ["t.id"])
+
+
+@pytest.mark.parametrize("between", ["\n", " -- why\n", "/* why\n */"])
+def test_a_keyword_of_two_words_may_span_lines(between):
+    resolution = resolve(f"select 1 from t group{between}by\n  a")
+    assert [(read.column, read.line, read.offset) for read in resolution.reads] == [("a", 3, 3)]

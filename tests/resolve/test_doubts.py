@@ -3,6 +3,7 @@
 import pytest
 
 from dbt_lineagex.sql.parse import Unparsable
+from dbt_lineagex.sql.parser.versions import MINOR
 from tests.support.resolving import codes, named, resolve
 
 
@@ -136,7 +137,16 @@ def test_a_fingerprint_is_the_same_whichever_parser_has_read_the_statement():
     assert stock.columns[0].formula == extended.columns[0].formula
 
 
-@pytest.mark.parametrize("sql", ["select upper(-> 'a' -> 'b') from t", "select var_map(a, b, c) from t"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select upper(-> 'a' -> 'b') from t",
+        pytest.param(
+            "select var_map(a, b, c) from t",
+            marks=pytest.mark.skipif(MINOR > 30, reason="it trips no newer sqlglot"),
+        ),
+    ],
+)
 def test_broken_sql_that_trips_the_parser_is_a_syntax_error(sql):
     with pytest.raises(Unparsable, match="syntax error"):
         resolve(sql, "duckdb")

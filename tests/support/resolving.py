@@ -35,7 +35,10 @@ def resolve(sql, dialect="postgres"):
 
 
 def always_extended(monkeypatch):
-    monkeypatch.setattr(Grammar, "parse", lambda self, tokens, sql, watched: self.parse_extended(tokens, sql))
+    parse = Grammar.parse
+    monkeypatch.setattr(
+        Grammar, "parse", lambda self, tokens, sql, watched: parse(self, tokens, sql, watched=True)
+    )
 
 
 def named(edge):

@@ -169,13 +169,11 @@ def read_modified(reader: Reader, node: exp.Expr, kind: Kind, around: Around) ->
     this = node.args.get("this")
     terms = [reader.read(this, kind, around)] if this else []
     role = Kind.conditional if isinstance(node, exp.Filter) else Kind.window
-    if isinstance(node, exp.WithinGroup) and not isinstance(this, (exp.GroupConcat, exp.ArrayAgg)):
+    name = function_roles.spelling(this, reader.scope.walk) if this else ""
+    concatenates = reader.scope.walk.functions.get(name).concatenates
+    if isinstance(node, exp.WithinGroup) and not concatenates:
         role = Kind.aggregation  # A percentile is of the values that it is ordered by.
-    if (
-        this
-        and not isinstance(node, (exp.Order, exp.HavingMax))
-        and (name := function_roles.spelling(this, reader.scope.walk))
-    ):
+    if name and not isinstance(node, (exp.Order, exp.HavingMax)):
         around = (*around, name)
     keys = node.expression if isinstance(node, exp.WithinGroup) else node
     label, others = reader.operands(keys, through(kind, role), around, skip="this")

@@ -124,6 +124,8 @@ def _item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
         return _function(node.this, node, left, scope)
     if isinstance(node, exp.Unnest):
         return _function(node, node, left, scope)
+    if isinstance(node, exp.MatchRecognize):
+        return matched(from_item(node.this, left, scope), node, scope)
     if isinstance(node, exp.Stream):
         return from_item(node.this, left, scope)
     if isinstance(node, exp.Final):

@@ -14,19 +14,20 @@ from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.expressions import Reader, item_field
 from dbt_lineagex.resolve.from_items.aliases import aliased
 from dbt_lineagex.resolve.select.output_names import default_name
+from dbt_lineagex.sql.normalise import normalised, one_line
 
 
 def matched(sources: Sources, node: exp.MatchRecognize, scope: Scope) -> Sources:
     walk = scope.walk
-    words = re.findall(r"\w+", node.text("pattern"))
+    words = re.findall(r"\w+", one_line(node.text("pattern"), walk.traits.syntax))
     variables = frozenset(walk.traits.column_key(walk.traits.stored(word, False)) for word in words)
     scope = structs.replace(scope, sources=sources, variables=variables, any_qualifier=True)
     reader = Reader(scope)
     terms = []
     for key, part in node.args.items():
-        if key not in ("measures", "alias") and part:
+        if key not in ("this", "measures", "alias", "joins", "pivots") and part:
             for item in part if isinstance(part, list) else [part]:
-                term = reader.read(item) if isinstance(item, exp.Expr) else Term(repr(item))
+                term = _term(item, reader)
                 terms.append(apply(f"{key} {item.alias.lower() if key == 'define' else ''}", [term]))
     rows = sources.rows.then(reader.clause("match_recognize", Place(node, ("match_recognize",)), terms))
 
@@ -50,6 +51,12 @@ def matched(sources: Sources, node: exp.MatchRecognize, scope: Scope) -> Sources
         fields = [item_field(key, default_name(key, at, walk), scope) for at, key in enumerate(keys)]
         relation = Relation([*fields, *measures], rows)
     return aliased(relation, node, scope, sources.named[0].name if len(sources.named) == 1 else ())
+
+
+def _term(part: object, reader: Reader) -> Term:
+    if isinstance(part, exp.Var):  # The pattern, as it was typed.
+        return Term(repr(normalised(part.name, reader.scope.walk.traits.syntax)))
+    return reader.read(part) if isinstance(part, exp.Expr) else Term(repr(part))
 
 
 def _keys(node: exp.MatchRecognize, source: Relation, scope: Scope) -> list[Field]:

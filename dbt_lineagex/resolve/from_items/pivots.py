@@ -158,9 +158,5 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
     clause = RowClause(
         "pivot", scope.block, Place(node), terms, used if drops else (), "unpivot" if drops else "unpivot all"
     )
-    added = (
-        [*values, *named]
-        if node.args.get("value_columns_first") or walk.traits.unpivot_value_first
-        else [*named, *values]
-    )
+    added = [*values, *named] if walk.traits.unpivot_value_first else [*named, *values]
     return Relation([*kept, *added], scope.sources.rows.then(clause), rest)

@@ -26,6 +26,7 @@ class FunctionTraits(Struct, frozen=True):
     scalar_overload: bool = False
     keeps_structure: bool = False
     counts_rows: bool = False
+    concatenates: bool = False
     date_part: int = 0
     conditions: str = ""
     reads_path: bool = False

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from inspect import signature
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 from sqlglot import exp
@@ -23,41 +22,66 @@ from dbt_lineagex.sql.parser.workarounds import Workaround, declared_in
 MISSING_PART = (TypeError, ValueError, IndexError)
 """What sqlglot raises where a part that it counts on is missing."""
 
+_COMMENT_MARKS = ("--", "/*", "//", "#")
+
 Trees = list[exp.Expr | None]
 
 
 class Grammar:
-    def __init__(self, dialect: str | type[Dialect], layer: type[ParserLayer] | None = None) -> None:
+    def __init__(
+        self,
+        dialect: str | type[Dialect],
+        layer: type[ParserLayer] | None = None,
+        *,
+        also_for: tuple[str, ...] = (),
+    ) -> None:
         """sqlglot's dialect of that name with a layer of workarounds, or a dialect with a parser of ours."""
         self.dialect = Dialect.get_or_raise(dialect)
         self.layer = layer
+        self._also_for = also_for
         self.workarounds = declared_in(layer) if layer else {}
         self._triggered = [one for one in self.workarounds.values() if one.triggers]
 
+    def of_relative(self, name: str) -> Grammar:
+        """It has the same workarounds, over sqlglot's dialect of its own name."""
+        return self if name in self._also_for else Grammar(name, self.layer)
+
     def tokenize(self, sql: str) -> list[Token]:
-        """sqlglot sees no keyword in `GROUP /* why */ BY`, so there it gets the text without comments."""
+        """sqlglot misses the keyword in `GROUP /* why */ BY`, and a line break between its words."""
         tokens = self.dialect.tokenize(sql)
-        if "/*" in sql or "--" in sql or "//" in sql or "#" in sql:
-            commented = [i for i, token in enumerate(tokens) if token.comments]
-            pairs = (tokens[max(i - 1, 0) : i + 2] for i in commented)
-            if any(
-                f"{a.text} {b.text}".upper() in self._word_pairs for near in pairs for a, b in pairwise(near)
-            ):
-                return self.dialect.tokenize(_without_comments(sql, tokens))
+        if any(mark in sql for mark in _COMMENT_MARKS) and self._has_comment_in_keyword(tokens):
+            tokens = self.dialect.tokenize(_without_comments(sql, tokens))
+        if tokens and tokens[-1].line <= sql.count("\n", 0, tokens[-1].end):
+            _count_lines(sql, tokens)
         return tokens
+
+    def _has_comment_in_keyword(self, tokens: list[Token]) -> bool:
+        around = (tokens[max(i - 1, 0) : i + 2] for i, token in enumerate(tokens) if token.comments)
+        return any(
+            f"{a.text} {b.text}".upper() in self._word_pairs for near in around for a, b in pairwise(near)
+        )
 
     def parse(self, tokens: list[Token], sql: str, *, watched: bool = False) -> Trees:
         """Only the extended parser can be `watched`, and stopped if it takes too long."""
         if not self.layer:
             return self.parse_stock(tokens, sql)
         fired = self.fired(tokens)
-        checks = [one.misread for one in fired if one.misread]
-        if not watched and len(checks) == len(fired):
-            with suppress(ParseError, *MISSING_PART):
-                trees = self.parse_stock(tokens, sql)
-                if not any(misread(tree) for misread in checks for tree in trees if tree):
-                    return trees
-        return self.parse_extended(tokens, sql)
+        trees = None if watched else self._trusted_stock_trees(tokens, sql, fired)
+        trees = trees or self.parse_extended(tokens, sql)
+        for tree, one in product(filter(None, trees), fired):
+            if one.repair:
+                one.repair(tree)
+        return trees
+
+    def _trusted_stock_trees(self, tokens: list[Token], sql: str, fired: list[Workaround]) -> Trees | None:
+        if not all(one.misread or one.repair for one in fired):
+            return None
+        try:
+            trees = self.parse_stock(tokens, sql)
+        except (ParseError, *MISSING_PART):
+            return None
+        misread = any(one.misread(tree) for one in fired if one.misread for tree in trees if tree)
+        return None if misread else trees
 
     def fired(self, tokens: list[Token]) -> list[Workaround]:
         find = TokenSearch(tokens).find
@@ -101,6 +125,15 @@ def _without_comments(sql: str, tokens: list[Token]) -> str:
         pieces += [re.sub(r"\S", " ", sql[done : token.start]), sql[max(token.start, done) : token.end + 1]]
         done = max(done, token.end + 1)
     return "".join(pieces)
+
+
+def _count_lines(sql: str, tokens: list[Token]) -> None:
+    """A token's line and column are those of its last character."""
+    line, line_start, done = 1, -1, 0
+    for token in tokens:
+        line += sql.count("\n", done, token.end)
+        line_start = max(line_start, sql.rfind("\n", done, token.end))
+        token.line, token.col, done = line, token.end - line_start, token.end
 
 
 def _keeping_columns(name: str, build: Callable[..., exp.Expr]) -> Callable[..., exp.Expr]:

@@ -13,7 +13,7 @@ from dbt_lineagex.sql.parser.workarounds import closing_bracket, workaround
 
 _WORDED = frozenset(
     (
-        *("JSON_EXISTS", "JSON_QUERY", "JSON_VALUE", "SAFE_CAST", "SUBSTRING", "TRIM"),
+        *("JSON_EXISTS", "JSON_QUERY", "JSON_VALUE", "SAFE_CAST", "SUBSTRING", "TO_NUMBER", "TRIM"),
         *("XMLCAST", "XMLEXISTS", "XMLPARSE", "XMLQUERY", "XMLSERIALIZE"),
     )
 )

@@ -12,6 +12,7 @@ from sqlglot.tokenizer_core import Token
 from dbt_lineagex.sql.parser.interpreted import ParserLayer
 from dbt_lineagex.sql.parser.refused_calls import RefusedCalls
 from dbt_lineagex.sql.parser.triggers import word
+from dbt_lineagex.sql.parser.versions import Backports
 from dbt_lineagex.sql.parser.workarounds import rewrites, skips, token_at, workaround
 
 _KEYWORD_ONLY_BEFORE = {
@@ -31,7 +32,7 @@ def open_slice(tokens: list[Token], at: int) -> None:
     tokens.insert(at + 1, token_at(tokens[at + 1], TokenType.NUMBER, "1"))
 
 
-class CommonWorkarounds(RefusedCalls):
+class CommonWorkarounds(RefusedCalls, Backports):
     UNRESERVED: ClassVar = {
         *("ALTER", "DESCRIBE", "DROP", "GLOB", "LOCK", "PARTITIONED_BY", "REVOKE", "ROLLBACK", "UNCACHE")
     }
@@ -71,6 +72,11 @@ class CommonWorkarounds(RefusedCalls):
             return self._parse_at_time_zone(exp.AtTimeZone(this=this, zone=exp.var("LOCAL")))
         return super()._parse_at_time_zone(this)
 
+    @workaround("update (select a, b from t) set a = b")
+    def _parse_table_alias(self, *args: Any, **kwargs: Any) -> exp.TableAlias | None:
+        """SET is no alias."""
+        return None if self._curr.token_type is TokenType.SET else super()._parse_table_alias(*args, **kwargs)
+
     @workaround("select a like b escape c from t")
     def _parse_escape(self, this: exp.Expr | None) -> exp.Expr | None:
         if not self._match(TokenType.ESCAPE):
@@ -103,6 +109,35 @@ class CommonWorkarounds(RefusedCalls):
         if self._next.token_type in (TokenType.DOT, TokenType.L_BRACKET):
             return self._parse_column()
         return super()._parse_field_def()
+
+
+class SearchAndCycle(ParserLayer):
+    @workaround(
+        "with recursive r as (select a, b from t union select a, b from r)"
+        " cycle a, b set seen using way select way from r"
+    )
+    def _parse_cte(self) -> Any:
+        """Each CTE may have its own SEARCH and CYCLE, which become its `meta["options"]`."""
+        cte = super()._parse_cte()
+        while cte and (option := self._parse_recursive_with_search()):
+            cte.meta.setdefault("options", []).append(option)
+        return cte
+
+    def _parse_recursive_with_search(self) -> exp.RecursiveWithSearch | None:
+        """They may name several columns."""
+        self._match_text_seq("SEARCH")
+        if not self._match_texts(self.RECURSIVE_CTE_SEARCH_KIND):
+            return None
+        kind = self._prev.text.upper()
+        self._match_text_seq("FIRST", "BY")
+        return exp.RecursiveWithSearch(
+            kind=kind,
+            this=exp.Tuple(expressions=self._parse_csv(self._parse_id_var)),
+            expression=self._match_text_seq("SET") and self._parse_id_var(),
+            to=self._match_text_seq("TO") and self._parse_bitwise(),
+            default=self._match(TokenType.DEFAULT) and self._parse_bitwise(),
+            using=self._match_text_seq("USING") and self._parse_id_var(),
+        )
 
 
 class ChainedCalls(ParserLayer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
@@ -33,7 +34,7 @@ _STANDARD_KEYWORDS = """
 def keywords(extra: str = "") -> dict[str, TokenType]:
     """Only the engine's own keywords: sqlglot's others, such as GLOB or XOR, are ordinary names here."""
     words = [word.replace("+", " ") for word in f"{_STANDARD_KEYWORDS} {extra}".split()]
-    return {word: Tokenizer.KEYWORDS[word] for word in words}
+    return {word: Tokenizer.KEYWORDS[word] for word in words if word in Tokenizer.KEYWORDS}
 
 
 class StrictParser(Bounded, Parser):
@@ -109,7 +110,13 @@ class StrictParser(Bounded, Parser):
         return self.text_from(first)
 
     def text_from(self, first: Token) -> str:
-        return self.sql[first.start : self._prev.end + 1]
+        """As typed up to the last token passed, with one space in place of each gap or comment."""
+        start = bisect_left(self._tokens, first.start, key=lambda token: token.start)
+        text, end = "", first.start
+        for token in self._tokens[start : self._index]:
+            text += " " * (token.start > end) + self.sql[token.start : token.end + 1]
+            end = token.end + 1
+        return text
 
     def sees_column_list(self) -> bool:
         return self.sees("(") and not self.sees(*(f"( {word}" for word in _QUERY_STARTS))

@@ -8,6 +8,7 @@ from typing import Any
 from sqlglot import Tokenizer, TokenType, exp
 
 from dbt_lineagex.sql.parser.strict import Parser, StrictParser
+from dbt_lineagex.sql.parser.versions import Backports, GroupingBackport
 
 _TIME_UNITS = """
     MILLENNIUM CENTURY DECADE YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND
@@ -66,7 +67,7 @@ def special_syntax(known: str, **own: CallParser) -> dict[str, CallParser]:
     return {name: checked(syntax) for name, syntax in (stock | own).items()}
 
 
-class ValueParser(StrictParser):
+class ValueParser(Backports, GroupingBackport, StrictParser):
     SUPPORTS_NTH_VALUE_FROM_MODIFIER = True
     NO_PAREN_IF_COMMANDS = False
 
@@ -195,4 +196,4 @@ class ValueParser(StrictParser):
         if self._prev is first and token and token.name in exp.DType.__members__:
             return exp.DataType(this=exp.DType[token.name])
         # Only the text of a plain type is ever used, and it keeps `DECIMAL(9)` and `DECIMAL(5)` apart.
-        return exp.DataType(this=exp.DType.USERDEFINED, kind=" ".join(self.text_from(first).upper().split()))
+        return exp.DataType(this=exp.DType.USERDEFINED, kind=self.text_from(first).upper())

@@ -21,6 +21,8 @@ from dbt_lineagex.sql.parser.triggers import Trigger
 Method = TypeVar("Method", bound=Callable[..., Any])
 Rewrite = Callable[[list[Token], int], None]
 """Changes the tokens in place, given the index at which its trigger begins."""
+Repair = Callable[[exp.Expr], None]
+"""Changes a statement's tree in place, whichever parser has built it."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Workaround:
     misread: Callable[[exp.Expr], bool] | None = None
     """If a trigger is common in SQL that is read well, this tells from the stock parser's tree."""
     rewrite: Rewrite | None = None
+    repair: Repair | None = None
     lossy_functions: tuple[str, ...] = ()
 
 
@@ -49,6 +52,11 @@ def workaround(
 def rewrites(example: str, *triggers: Trigger) -> Callable[[Rewrite], Workaround]:
     """For a function that changes the tokens wherever a trigger matches, so these must be exact."""
     return lambda rewrite: Workaround(example, triggers, rewrite=rewrite)
+
+
+def repairs(example: str, *triggers: Trigger) -> Callable[[Repair], Workaround]:
+    """For a function that mends the tree, if a trigger matches. It doesn't need the extended parser."""
+    return lambda repair: Workaround(example, triggers, repair=repair)
 
 
 def skips(phrase: str, example: str, *, after: str = "", before: str = "") -> Workaround:

@@ -4,5 +4,11 @@ from __future__ import annotations
 
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
+from dbt_lineagex.sql.parser.versions import TableQueryBackport
 
-GRAMMAR = Grammar("", CommonWorkarounds)
+
+class AnsiWorkarounds(TableQueryBackport, CommonWorkarounds):
+    pass
+
+
+GRAMMAR = Grammar("", AnsiWorkarounds)

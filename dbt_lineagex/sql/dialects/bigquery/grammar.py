@@ -8,13 +8,14 @@ from sqlglot import TokenType, exp
 
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
+from dbt_lineagex.sql.parser.versions import BigQueryBackports
 from dbt_lineagex.sql.parser.workarounds import workaround
 
 _STAR_OPERATORS = {"SET": "replace", "DROP": "except_", "RENAME": "rename"}
 _INPUT_PARTS = ("expressions", "from_", "joins", "where", "with_")
 
 
-class BigQueryWorkarounds(ChainedCalls, CommonWorkarounds):
+class BigQueryWorkarounds(ChainedCalls, BigQueryBackports, CommonWorkarounds):
     @workaround("from t |> set a = b |> extend c as d |> drop id", "|>")
     def _parse_pipe_syntax_query(self, query: exp.Query) -> exp.Query | None:
         """Each operator reads the whole result before it. The stock parser adds to one SELECT's clauses."""

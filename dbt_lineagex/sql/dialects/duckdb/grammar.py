@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from sqlglot import TokenType, exp
-from sqlglot.tokenizer_core import Token
+from sqlglot import exp
 
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds, open_slice
-from dbt_lineagex.sql.parser.triggers import word
-from dbt_lineagex.sql.parser.workarounds import lossy_calls, rewrites, skips, token_at, workaround
+from dbt_lineagex.sql.parser.versions import TableQueryBackport, merge_by_name
+from dbt_lineagex.sql.parser.workarounds import lossy_calls, rewrites, skips, workaround
 
 
-@rewrites("merge into t using u on a = x when not matched then insert by name", "THEN INSERT|UPDATE BY NAME")
-def _by_name(tokens: list[Token], at: int) -> None:
-    """It is what other dialects write as `INSERT *` and `UPDATE SET *`."""
-    verb, by, name = tokens[at + 1 : at + 4]
-    star = token_at(name, TokenType.STAR, "*")
-    tokens[at + 2 : at + 4] = [star] if word(verb) == "INSERT" else [token_at(by, TokenType.SET, "SET"), star]
-
-
-class DuckDbWorkarounds(ChainedCalls, CommonWorkarounds):
+class DuckDbWorkarounds(ChainedCalls, TableQueryBackport, CommonWorkarounds):
     open_slice = open_slice
     computed_unit = lossy_calls(
         "select date_trunc(a, b), time_bucket(a, b, c) from t",
@@ -29,7 +20,9 @@ class DuckDbWorkarounds(ChainedCalls, CommonWorkarounds):
     by_position = skips(
         "BY POSITION", "insert into t by position select * from t", before="SELECT|FROM|VALUES|WITH|("
     )
-    by_name = _by_name
+    by_name = rewrites(
+        "merge into t using u on a = x when not matched then insert by name", "THEN INSERT|UPDATE BY NAME"
+    )(merge_by_name)
 
     _in_pivot = False
 

@@ -174,7 +174,7 @@ class _Exasol(Dialect):
         COMMANDS: ClassVar = set()
         TOKENS_PRECEDING_HINT: ClassVar = set()
         KEYWORDS: ClassVar = {
-            **keywords("CONNECT+BY"),
+            **keywords("CONNECT+BY START+WITH"),
             "(+)": TokenType.JOIN_MARKER,
             "^=": TokenType.NEQ,
             "MINUS": TokenType.EXCEPT,

@@ -11,6 +11,7 @@ from dbt_lineagex.sql.dialects.flink.create_table import FlinkTableParser
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.strict import Parser, keywords
 from dbt_lineagex.sql.parser.strict_values import TIME_UNITS, ValueParser, functions, special_syntax
+from dbt_lineagex.sql.parser.versions import TableQueryBackport
 
 _TABLE_KEYS = (TokenType.PARTITION_BY, TokenType.ORDER_BY)
 _ROWS_PER_MATCH = (
@@ -19,15 +20,13 @@ _ROWS_PER_MATCH = (
 )
 
 
-class _FlinkParser(FlinkTableParser):
+class _FlinkParser(TableQueryBackport, FlinkTableParser):
     STATEMENTS: ClassVar = {
         "CREATE": FlinkTableParser.create_table,
         "DELETE": lambda self: self._parse_delete(),
         "INSERT": lambda self: self._insert(),
         "UPDATE": lambda self: self._parse_update(),
     }
-    SUPPORTS_TABLE_QUERY = True
-    VERSION_PHRASES: ClassVar = {("FOR", "SYSTEM_TIME"): "SYSTEM_TIME"}
     FUNC_TOKENS = Parser.FUNC_TOKENS | {TokenType.NEXT}
     FUNCTIONS = functions()
     FUNCTION_PARSERS = special_syntax(
@@ -178,6 +177,17 @@ class _FlinkParser(FlinkTableParser):
         if table and options.get("joins"):
             for join in self._parse_joins():
                 table.append("joins", join)
+        return table
+
+    def _parse_version(self) -> exp.Version | None:
+        if not self.take("FOR SYSTEM_TIME AS OF"):
+            return None
+        return exp.Version(
+            this="SYSTEM_TIME", expression=self.need(self._parse_bitwise(), "a time"), kind="AS OF"
+        )
+
+    def _parse_match_recognize(self, table: Any = None) -> Any:
+        """It is left for `_parse_table`, since sqlglot's lacks WITHIN."""
         return table
 
     def _parse_lateral(self) -> exp.Lateral | None:

@@ -7,6 +7,7 @@ from sqlglot.tokenizer_core import Token
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.triggers import word
+from dbt_lineagex.sql.parser.versions import TableQueryBackport
 from dbt_lineagex.sql.parser.workarounds import rewrites, skips
 
 _MODIFIERS = ("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE")
@@ -26,7 +27,7 @@ def _deleted_star(tokens: list[Token], at: int) -> None:
     del tokens[star - 1 : star + 1]
 
 
-class MySqlWorkarounds(CommonWorkarounds):
+class MySqlWorkarounds(TableQueryBackport, CommonWorkarounds):
     modifiers = _modifiers
     deleted_star = _deleted_star
     character_set = skips("USING string", "select convert(a using 'utf8'), b from t", before=")")

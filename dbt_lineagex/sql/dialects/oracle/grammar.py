@@ -8,7 +8,7 @@ from sqlglot import TokenType, exp
 from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.parser.grammar import Grammar
-from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
+from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds, SearchAndCycle
 from dbt_lineagex.sql.parser.workarounds import rewrites, skips, workaround
 
 
@@ -17,7 +17,7 @@ def _error_log(tokens: list[Token], at: int) -> None:
     del tokens[at:]
 
 
-class OracleWorkarounds(ChainedCalls, CommonWorkarounds):
+class OracleWorkarounds(ChainedCalls, SearchAndCycle, CommonWorkarounds):
     error_log = _error_log
     character_set = skips("USING CHAR_CS|NCHAR_CS", "select translate(a using nchar_cs) from t", before=")")
     large_result = skips("RETURNING BLOB|CLOB", "select json_array(a, b returning clob) from t", before=")")
@@ -34,11 +34,6 @@ class OracleWorkarounds(ChainedCalls, CommonWorkarounds):
         if isinstance(table, exp.Table) and self._match(TokenType.PARTITION_BY):
             table.set("partition_by", self._parse_wrapped_csv(self._parse_disjunction))
         return table
-
-    @workaround("update (select a, b from t) set a = b")
-    def _parse_table_alias(self, *args: Any, **kwargs: Any) -> exp.TableAlias | None:
-        """SET is no alias."""
-        return None if self._curr.token_type is TokenType.SET else super()._parse_table_alias(*args, **kwargs)
 
     @workaround("merge into t using u on (a = x) when matched then update set b = y delete where c > 0")
     def _parse_when_matched(self) -> exp.Whens:

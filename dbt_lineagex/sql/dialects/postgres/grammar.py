@@ -10,8 +10,14 @@ from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.dialects.postgres.operators import UserOperators
 from dbt_lineagex.sql.parser.grammar import Grammar
-from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds, interval_as_name, open_slice
+from dbt_lineagex.sql.parser.shared_workarounds import (
+    CommonWorkarounds,
+    SearchAndCycle,
+    interval_as_name,
+    open_slice,
+)
 from dbt_lineagex.sql.parser.triggers import word
+from dbt_lineagex.sql.parser.versions import TableQueryBackport, until
 from dbt_lineagex.sql.parser.workarounds import adjoining, lossy_calls, rewrites, token_at, workaround
 
 _TAKE_A_QUERY = "ARRAY|EXISTS|ALL|ANY|SOME"
@@ -33,7 +39,7 @@ def _cross_join_has_condition(tree: exp.Expr) -> bool:
     return any(join.args.get("on") or join.args.get("using") for join in joins)
 
 
-class PostgresWorkarounds(UserOperators, CommonWorkarounds):
+class PostgresWorkarounds(UserOperators, SearchAndCycle, TableQueryBackport, CommonWorkarounds):
     UNRESERVED: ClassVar = CommonWorkarounds.UNRESERVED | {
         "CONNECT_BY_ROOT",
         "QUALIFY",
@@ -43,7 +49,7 @@ class PostgresWorkarounds(UserOperators, CommonWorkarounds):
     }
 
     open_slice = open_slice
-    grouped_digits = _grouped_digits
+    grouped_digits = until(40)(_grouped_digits)
     interval_operand = rewrites("select interval - b from t as s (id, interval)", "!:: INTERVAL +|-")(
         interval_as_name
     )
@@ -54,10 +60,12 @@ class PostgresWorkarounds(UserOperators, CommonWorkarounds):
     )
 
     @workaround("select date_part(a, b) from t", "DATE_PART ( !string")
-    def _parse_date_part(self) -> exp.Expr:
-        if self._curr.token_type is TokenType.STRING:
-            return super()._parse_date_part()  # type: ignore[misc, no-any-return]
-        return exp.Anonymous(this="date_part", expressions=self._parse_csv(self._parse_disjunction))
+    def _parse_function_call(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        """The unit is any expression, and not a bare word."""
+        ahead = [word(token) for token in self._tokens[self._index : self._index + 3]]
+        if ahead[:2] == ["DATE_PART", "("] and ahead[2:] != ["string"]:
+            return self._parse_unknown_call()
+        return super()._parse_function_call(*args, **kwargs)
 
     @workaround(
         "select x from t join u cross join t as s on t.a = s.b",
@@ -147,7 +155,11 @@ class PostgresWorkarounds(UserOperators, CommonWorkarounds):
     def _parse_statement(self) -> exp.Expr | None:
         """Only a SELECT can hold the WITH."""
         statement = super()._parse_statement()
-        return self._values_to_select(statement) if isinstance(statement, exp.Values) else statement
+        if not isinstance(statement, exp.Values):
+            return statement
+        clauses = {key: statement.args.pop(key, None) for key in ("order", "limit", "offset")}
+        statement.set("alias", exp.TableAlias(this=exp.to_identifier("_values")))
+        return exp.Select(expressions=[exp.Star()], from_=exp.From(this=statement), **clauses)
 
     @workaround("select @ a from t", "@")
     def _parse_unary(self) -> exp.Expr | None:
@@ -163,33 +175,6 @@ class PostgresWorkarounds(UserOperators, CommonWorkarounds):
             return super()._parse_type(*args, **kwargs)
         type_ = exp.DataType(this=exp.DType.USERDEFINED, kind=self._parse_id_var())
         return self._parse_column_ops(exp.Cast(this=self._parse_string(), to=type_))
-
-    @workaround(
-        "with recursive r as (select a, b from t union select a, b from r)"
-        " cycle a, b set seen using way select way from r"
-    )
-    def _parse_cte(self) -> Any:
-        """Each CTE may have its own SEARCH and CYCLE, which become its `meta["options"]`."""
-        cte = super()._parse_cte()
-        while cte and (option := self._parse_recursive_with_search()):
-            cte.meta.setdefault("options", []).append(option)
-        return cte
-
-    def _parse_recursive_with_search(self) -> exp.RecursiveWithSearch | None:
-        """They may name several columns."""
-        self._match_text_seq("SEARCH")
-        if not self._match_texts(self.RECURSIVE_CTE_SEARCH_KIND):
-            return None
-        kind = self._prev.text.upper()
-        self._match_text_seq("FIRST", "BY")
-        return exp.RecursiveWithSearch(
-            kind=kind,
-            this=exp.Tuple(expressions=self._parse_csv(self._parse_id_var)),
-            expression=self._match_text_seq("SET") and self._parse_id_var(),
-            to=self._match_text_seq("TO") and self._parse_bitwise(),
-            default=self._match(TokenType.DEFAULT) and self._parse_bitwise(),
-            using=self._match_text_seq("USING") and self._parse_id_var(),
-        )
 
     @workaround("select a::oid[], b::bit varying(3) from t", "BIT VARYING")
     def _parse_types(self, *args: Any, **kwargs: Any) -> exp.Expr | None:

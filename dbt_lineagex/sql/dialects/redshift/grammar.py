@@ -8,10 +8,11 @@ from sqlglot import TokenType, exp
 
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
+from dbt_lineagex.sql.parser.versions import TableQueryBackport
 from dbt_lineagex.sql.parser.workarounds import lossy_calls, workaround
 
 
-class RedshiftWorkarounds(CommonWorkarounds):
+class RedshiftWorkarounds(TableQueryBackport, CommonWorkarounds):
     computed_unit = lossy_calls("select date_trunc(a, b) from t", "DATE_TRUNC ( !string")
 
     @workaround("select * exclude a, b from t", "* EXCLUDE !(")

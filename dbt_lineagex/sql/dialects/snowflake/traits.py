@@ -29,6 +29,7 @@ SNOWFLAKE = Traits(
     alias_in_where="column",
     alias_in_order="alias",
     measures_last=True,
+    pivot_names="quoted",
     implicit_recursion=True,
     unnamed="upper_text",
     values_pattern="COLUMN{1}",

@@ -11,6 +11,7 @@ from sqlglot.tokenizer_core import Token
 from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
 from dbt_lineagex.sql.parser.triggers import word
+from dbt_lineagex.sql.parser.versions import TSqlBackports
 from dbt_lineagex.sql.parser.workarounds import (
     adjoining,
     closing_bracket,
@@ -52,7 +53,7 @@ def _lock_hints(tokens: list[Token], at: int) -> None:
     del tokens[at : closing_bracket(tokens, at + 1) + 1]
 
 
-class TSqlWorkarounds(ChainedCalls, CommonWorkarounds):
+class TSqlWorkarounds(ChainedCalls, TSqlBackports, CommonWorkarounds):
     money = _money
     top = _top
     lock_hints = _lock_hints

@@ -25,6 +25,7 @@ TSQL = Traits(
     alias_in_order="never",
     group_ordinals=False,
     method_calls=True,
+    unpivot_value_first=True,
     implicit_recursion=True,
     assigns_aliases=True,
     unnamed="numbered",
