@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from dbt_lineagex.sql.parser.versions import MINOR
 from tests.support.scripts import trace_files
 
 if sys.version_info >= (3, 11):
@@ -18,26 +19,56 @@ CASES = [
 ]
 
 
-def lower(names):
-    return {name.lower() for name in names}
+def needs_newer_sqlglot(case):
+    return int(case.get("sqlglot", "30.8").split(".")[1]) > MINOR
 
 
-def sources(edges):
-    return lower(f"{edge.node}.{edge.column}" for edge in edges)
+def source(edge):
+    return f"{edge.node}.{edge.column}"
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_a_script_has_its_known_lineage(case):
-    traced = trace_files({"case": case["sql"]}, dialect=case["dialect"])
-    [target] = [node for node in traced.lineage.nodes if node.id.lower() == case["target"].lower()]
-    found = {column.name.lower(): sources(column.direct) for column in target.columns}
-    wanted = {name.lower(): lower(names) for name, names in case.get("direct", {}).items()}
+def check_sources(target, case):
+    spelled = str if case.get("exact_case") else str.lower
+    found = {
+        spelled(column.name): {spelled(source(edge)) for edge in column.direct} for column in target.columns
+    }
+    wanted = {spelled(name): set(map(spelled, names)) for name, names in case.get("direct", {}).items()}
 
+    assert spelled(target.id) == spelled(case["target"])
     if re.search(r"(?i)\b(insert|update|merge|delete|replace into)\b", case["sql"]):
         assert found == {**{name: set() for name in found}, **wanted}
     else:
         assert list(found.items()) == list(wanted.items())
     if "referenced" in case:
-        own = [edge for column in target.columns for edge in column.referenced]
-        assert sources([*target.referenced, *own]) == lower(case["referenced"])
+        assert {spelled(source(edge)) for edge in referenced(target)} == set(map(spelled, case["referenced"]))
+
+
+def referenced(target):
+    return [*target.referenced, *(edge for column in target.columns for edge in column.referenced)]
+
+
+def check_edges(target, case):
+    """Here an edge is written as `kind:source`, and a path as `source:path`."""
+    direct = {column.name.lower(): column.direct for column in target.columns}
+    for name, wanted in case.get("kinds", {}).items():
+        assert {f"{edge.kind}:{source(edge)}".lower() for edge in direct[name]} == set(wanted), name
+    for name, wanted in case.get("paths", {}).items():
+        assert {f"{source(edge).lower()}:{path}" for edge in direct[name] for path in edge.paths} == set(
+            wanted
+        ), name
+    if "referenced_kinds" in case:
+        assert {f"{edge.kind}:{source(edge)}".lower() for edge in referenced(target)} == set(
+            case["referenced_kinds"]
+        )
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_a_script_has_its_known_lineage(case):
+    traced = trace_files({"case": case["sql"]}, dialect=case["dialect"])
+    if needs_newer_sqlglot(case):
+        assert {code for code, _, _ in traced.problems} == {"parse_error"}
+        return
+    [target] = [node for node in traced.lineage.nodes if node.id.lower() == case["target"].lower()]
+    check_sources(target, case)
+    check_edges(target, case)
     assert traced.problems == []
