@@ -15,7 +15,6 @@ from dbt_lineagex.data.answers import Gap
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.outputs.mermaid import MOST_CHARACTERS, MOST_EDGES, Flowchart
 from dbt_lineagex.outputs.terminal import safe, write
-from dbt_lineagex.sql.secrets import mask
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -88,6 +87,8 @@ def print_json(answer: object) -> None:
 
 
 def warn(message: str) -> None:
+    from dbt_lineagex.sql.secrets import mask
+
     click.echo(f"lineagex: {safe(mask(message))}", err=True)
 
 

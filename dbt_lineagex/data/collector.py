@@ -1,4 +1,4 @@
-"""Keep memory management out of work that makes many objects and is done with them only at its end."""
+"""The entry points pause the garbage collector: a run makes many objects, and needs them to its end."""
 
 import gc
 from collections.abc import Iterator
@@ -14,9 +14,3 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def leave_to_collector(*objects: object) -> None:
-    """Tie these into a cycle. Freeing a lineage takes a tenth of a warm run, and a command exits first."""
-    cycle = list(objects)
-    cycle.append(cycle)

@@ -25,14 +25,11 @@ def read_bytes(path: Path, remedy: str = "") -> bytes:
 def decode(data: bytes) -> str:
     """Text with plain newlines, from UTF-8, -16 or -32 (marked or not) or Windows-1252.
 
-    Python's detector goes by the first bytes. The statistical ones take some valid UTF-8 for Windows-1252
-    (charset-normalizer), or make older releases of requests warn in every dbt command (chardet).
+    Statistical detectors are no option: they take some short files in valid UTF-8 for Windows-1252.
     """
-    encoding = json.detect_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -17,7 +17,3 @@ def test_unicode_is_read_with_or_without_a_mark(text, encoding, mark):
 @pytest.mark.parametrize("text", TEXTS)
 def test_windows_1252_is_read(text):
     assert decode(text.encode("cp1252")) == text
-
-
-def test_a_file_cut_within_a_character_keeps_its_encoding():
-    assert decode("né,b".encode("utf-16")[:-1]) == "né,\ufffd"

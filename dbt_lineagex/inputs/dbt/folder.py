@@ -16,7 +16,7 @@ from dbt_lineagex.inputs.dbt.artefacts import Manifest, project_id
 from dbt_lineagex.inputs.dbt.files import read_manifest, read_run_results
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings
-from dbt_lineagex.inputs.text import decode, read_bytes
+from dbt_lineagex.inputs.text import read_bytes
 
 BUILDING_COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry")
 
@@ -90,7 +90,7 @@ def _read_yaml(path: Path) -> Mapping[str, Any]:
 
     try:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        return _mapping(yaml.load(decode(read_bytes(path)), loader))
+        return _mapping(yaml.load(read_bytes(path), loader))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         place = getattr(error, "problem_mark", None)
         where = f" at line {place.line + 1}" if place else ""
