@@ -14,9 +14,9 @@ from pathlib import Path
 
 import msgspec
 
+from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.data.version import versions
 from dbt_lineagex.sql.secrets import holds_secret

@@ -14,7 +14,7 @@ from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.terminal import show, write
 from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
 from dbt_lineagex.review.report.markdown import markdown
-from dbt_lineagex.review.report.text import text_lines
+from dbt_lineagex.review.report.terminal_text import text_lines
 
 _PATH = click.Path(path_type=Path)
 
@@ -69,9 +69,9 @@ def command(
     commits. Nothing is checked out and no model is built.
     """
     from dbt_lineagex.inputs.dbt.folder import ProjectFolder
-    from dbt_lineagex.review.run import run_diff
+    from dbt_lineagex.review.job import run_diff
     from dbt_lineagex.review.sides.dbt_program import Dbt
-    from dbt_lineagex.review.sides.load import Request
+    from dbt_lineagex.review.sides.request import Request
 
     if len(refs) > 2 or bool(refs) == bool(base):
         raise InputError("Say what to compare with: one or two git refs, as in `diff main`, or `--base DIR`.")

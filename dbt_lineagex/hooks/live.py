@@ -15,8 +15,8 @@ from dbt.context.base import generate_base_context
 from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.hooks.plugin import say
 from dbt_lineagex.hooks.warehouse import Warehouse
+from dbt_lineagex.inputs.dbt.artefact_files import read_run_results
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Metadata
-from dbt_lineagex.inputs.dbt.files import read_run_results
 from dbt_lineagex.inputs.dbt.folder import BUILDING_COMMANDS
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings

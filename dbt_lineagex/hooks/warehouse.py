@@ -14,9 +14,9 @@ from dbt.adapters.factory import get_adapter
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.hooks.catalog_queries import QUERIES, catalog_query
 from dbt_lineagex.hooks.plugin import say
+from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, CatalogColumn, CatalogEntry, CatalogName
-from dbt_lineagex.inputs.dbt.files import read_catalog
-from dbt_lineagex.inputs.dbt.refresh import Answer
+from dbt_lineagex.inputs.dbt.catalog_refresh import Answer
 from dbt_lineagex.inputs.dbt.run import Run
 
 Row = Sequence[Any]

@@ -9,16 +9,18 @@ from pathlib import Path
 
 import msgspec
 
+from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Project, StoredTable
+from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
+from dbt_lineagex.inputs.dbt.catalog_refresh import LookUp, Refresh
+from dbt_lineagex.inputs.dbt.catalog_tables import tables_in
 from dbt_lineagex.inputs.dbt.compiled_files import modified
-from dbt_lineagex.inputs.dbt.files import read_catalog
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.dbt.history import History, is_same_target, with_own_names
 from dbt_lineagex.inputs.dbt.lock import locked
-from dbt_lineagex.inputs.dbt.project import Outline
-from dbt_lineagex.inputs.dbt.refresh import LookUp, Refresh
+from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.state import (
     NOTHING,
@@ -28,12 +30,10 @@ from dbt_lineagex.inputs.dbt.state import (
     state_files,
     write_state,
 )
-from dbt_lineagex.inputs.dbt.tables import tables_in
 from dbt_lineagex.jobs.output_folder import includes_sql, state_folder
 from dbt_lineagex.jobs.publish import Published, publish
 from dbt_lineagex.sql.secrets import mask
 
-Progress = Callable[[int, int], None]
 Say = Callable[[str], None]
 
 
@@ -52,23 +52,23 @@ def build_after_run(
     path = state_file(folder, project_id, target)
     written, before = modified(path), read_state(path)
     run = with_own_names(run, before)
-    outline = Outline(run.manifest)
+    index = ManifestIndex(run.manifest)
     # The warehouse may be slow, so other runs aren't kept waiting for it.
-    refresh = Refresh(before.tables, run, outline, look_up)
+    refresh = Refresh(before.tables, run, index, look_up)
     with locked(folder, say):
         if not written or modified(path) != written:
             before = read_state(path)
         since = _last_written(state_files(project_id, folder)) if compiled_files else None
-        history = History(before, run, outline, since)
+        history = History(before, run, index, since)
         tables = refresh.applied_to(before.tables)
         state = msgspec.structs.replace(
             history.state(), target=target, include_sql=include_sql, tables=tables
         )
         try:
-            write_state(path, state, outline.traits)
+            write_state(path, state, index.traits)
         except InputError as error:
             say(f"warning: {error} A later partial run won't know this run's SQL.")
-        project = _project(run, outline, history, state, _by_name(tables), refresh.diagnostics())
+        project = _project(run, index, history, state, _by_name(tables), refresh.diagnostics())
         return publish(project, out, include_sql=include_sql, say=say)
 
 
@@ -105,28 +105,28 @@ def build(options: BuildOptions, say: Say = print, progress: Progress | None = N
         if by_hook.invocation == run.manifest.metadata.invocation_id:
             run = replace(run, variables=None)
         run = with_own_names(run, before)
-        outline = Outline(run.manifest)
-        history = History(before, run, outline, _last_written(files))
+        index = ManifestIndex(run.manifest)
+        history = History(before, run, index, _last_written(files))
         state = msgspec.structs.replace(history.state(), target="", tables=())
-        outline.require_sql(state.compiled, manifest_path)
+        index.require_sql(state.compiled, manifest_path)
 
-        tables = tables_in(catalog, outline.names, outline.traits) if catalog else {}
+        tables = tables_in(catalog, index.names, index.traits) if catalog else {}
         if hook_file and not options.catalog:
-            fetched = _still_true(by_hook, state, outline)
+            fetched = _still_true(by_hook, state, index)
             tables = tables | fetched if modified(hook_file) >= modified(catalog_path) else fetched | tables
 
         # A var that only the hook saw, as with `--vars`, holds until the var is set here.
         seen_by_hook = None if by_hook.include_sql else False
         var = seen_by_hook if settings.include_sql is None else settings.include_sql
         include_sql = includes_sql(out, options.include_sql, var)
-        project = _project(run, outline, history, state, tables)
+        project = _project(run, index, history, state, tables)
         published = publish(
             project, out, cache=options.cache, include_sql=include_sql, say=say, progress=progress
         )
         # The result is whole without it, and the folder around `out` may well be read-only.
         with suppress(InputError):
-            path = state_file(state_folder(out), run.manifest.project_id, "", *outline.places())
-            write_state(path, state, outline.traits)
+            path = state_file(state_folder(out), run.manifest.project_id, "", *index.places())
+            write_state(path, state, index.traits)
         return published
 
 
@@ -141,11 +141,11 @@ def _of_this_target(files: list[Path], run: Run) -> dict[Path, State]:
     return {file: state for file, state in states.items() if is_same_target(state, run)}
 
 
-def _still_true(by_hook: State, state: State, outline: Outline) -> dict[Name, StoredTable]:
+def _still_true(by_hook: State, state: State, index: ManifestIndex) -> dict[Name, StoredTable]:
     """The tables that the hook saw, less those of models that have had other SQL since."""
     then = {key: known.sql for key, known in by_hook.compiled.items()}
     now = {key: known.sql for key, known in state.compiled.items() if known.sql != then.get(key, known.sql)}
-    rebuilt = {outline.names[key] for key, sql in now.items() if mask(sql, outline.traits) != then[key]}
+    rebuilt = {index.names[key] for key, sql in now.items() if mask(sql, index.traits) != then[key]}
     return _by_name(table for table in by_hook.tables if table.name not in rebuilt)
 
 
@@ -159,7 +159,7 @@ def _by_name(tables: Iterable[StoredTable]) -> dict[Name, StoredTable]:
 
 def _project(
     run: Run,
-    outline: Outline,
+    index: ManifestIndex,
     history: History,
     state: State,
     tables: dict[Name, StoredTable],
@@ -167,4 +167,4 @@ def _project(
 ) -> Project:
     sql = {key: known.sql for key, known in state.compiled.items()}
     stale = history.stale(state.compiled)
-    return outline.project(sql, tables, stale=stale, project_dir=run.project_dir, diagnostics=diagnostics)
+    return index.project(sql, tables, stale=stale, project_dir=run.project_dir, diagnostics=diagnostics)

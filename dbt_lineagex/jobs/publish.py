@@ -10,9 +10,9 @@ import msgspec
 
 from dbt_lineagex.analyze.cache import digest
 from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.version import code_checksum, sqlglot_version

@@ -10,7 +10,7 @@ from pathlib import Path
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Project, Script
-from dbt_lineagex.inputs.database.engines import ENGINES
+from dbt_lineagex.inputs.database.products import PRODUCTS
 from dbt_lineagex.inputs.database.read import Database, read_database
 from dbt_lineagex.inputs.database.url import Url
 from dbt_lineagex.inputs.sql_files import SUFFIXES, described_tables, inline_script, is_sql, read_scripts
@@ -43,16 +43,16 @@ def read_project(
     """
     options = options or SqlOptions()
     url = Url.of(options.conn or "")
-    engine = ENGINES.get(url.scheme)
+    product = PRODUCTS.get(url.scheme)
     traits = _dialect(options.dialect, url)
     scripts, names = _sort_inputs(inputs, root)
-    if names and not engine:
+    if names and not product:
         why = " It can't be a view or schema, since the URL isn't supported." if options.conn else ""
         raise InputError(f"{names[0]} doesn't exist.{why}")
 
     target = search_path(options.target_schema, traits)[:1]
     path = search_path(options.search_path, traits) or target
-    database = read_database(engine, url, names, path) if engine else Database()
+    database = read_database(product, url, names, path) if product else Database()
     if names and not database.views and not scripts:
         raise InputError(f"The database has no views in {', '.join(names)}.")
     path = path or database.search_path or search_path("public", traits)
@@ -64,15 +64,15 @@ def read_project(
         scripts=(*database.views, *scripts),
         catalog=(*database.tables, *described_tables(options.tables, path[0], scripts, traits)),
         functions=declared_functions(scripts, traits, options.jars, root),
-        diagnostics=(_unsupported(url),) if options.conn and not engine else (),
+        diagnostics=(_unsupported(url),) if options.conn and not product else (),
     )
 
 
 def _dialect(name: str | None, url: Url) -> Traits:
     if name:
         return traits_of(name)
-    if engine := ENGINES.get(url.scheme):
-        return traits_of(engine.dialect)
+    if product := PRODUCTS.get(url.scheme):
+        return traits_of(product.dialect)
     return find_traits(url.scheme) or traits_of("postgres")
 
 

@@ -19,12 +19,12 @@ from dbt_lineagex.review.compare.align import Renames, find_renames
 from dbt_lineagex.review.compare.breaks import broken_nodes
 from dbt_lineagex.review.compare.compare import Background, compare, judged
 from dbt_lineagex.review.compare.contracts import contract_breaks, located
-from dbt_lineagex.review.compare.forms import both_forms, form_code, same_form
+from dbt_lineagex.review.compare.incremental_forms import both_forms, form_code, same_form
 from dbt_lineagex.review.compare.untraced import callers, differing_statements, reordered, with_statements
 from dbt_lineagex.review.findings import Break, Diff
-from dbt_lineagex.review.sides.catalog import as_declared, with_catalog_of, with_same_roots
-from dbt_lineagex.review.sides.saved.lineage import Base, comparable_base
+from dbt_lineagex.review.sides.saved.comparable import Base, comparable_base
 from dbt_lineagex.review.sides.saved.same_sql import lasting_name
+from dbt_lineagex.review.sides.shared_catalog import as_declared, with_catalog_of, with_same_roots
 from dbt_lineagex.review.sides.side import Side
 
 _UNSEEN_FORM = "its file changed, and only one of its two forms could be compared"

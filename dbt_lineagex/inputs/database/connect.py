@@ -12,43 +12,43 @@ from typing import Any, Protocol
 from urllib.parse import unquote
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.inputs.database.engines import DUCKDB, SQLITE, Engine
+from dbt_lineagex.inputs.database.products import DUCKDB, SQLITE, DatabaseProduct
 from dbt_lineagex.inputs.database.url import Url
 
 
-class Query(Protocol):
+class RunQuery(Protocol):
     def __call__(self, sql: str, schemas: Sequence[str] = ()) -> Sequence[Sequence[Any]]: ...
 
 
-def connect(engine: Engine, url: Url, seconds: int) -> AbstractContextManager[Query]:
+def connect(product: DatabaseProduct, url: Url, seconds: int) -> AbstractContextManager[RunQuery]:
     """Import the driver now, and connect on entering."""
-    if engine is SQLITE:
-        return _sqlite(_existing_file(engine, url))
-    if engine is DUCKDB:
-        _require(engine, "duckdb")
-        return _duckdb(_existing_file(engine, url), url)
-    _require(engine, "sqlalchemy")
-    return _server(_sqlalchemy_engine(engine, url, seconds), engine, url)
+    if product is SQLITE:
+        return _sqlite(_existing_file(product, url))
+    if product is DUCKDB:
+        _require(product, "duckdb")
+        return _duckdb(_existing_file(product, url), url)
+    _require(product, "sqlalchemy")
+    return _server(_sqlalchemy_engine(product, url, seconds), product, url)
 
 
-def _require(engine: Engine, module: str) -> None:
+def _require(product: DatabaseProduct, module: str) -> None:
     if not find_spec(module):
         raise InputError(
-            f"Connecting to {engine.title} needs {module}: pip install 'dbt-lineagex[{engine.extra}]'."
+            f"Connecting to {product.title} needs {module}: pip install 'dbt-lineagex[{product.extra}]'."
         )
 
 
-def _existing_file(engine: Engine, url: Url) -> Path:
+def _existing_file(product: DatabaseProduct, url: Url) -> Path:
     if not url.rest.startswith("/") or url.path in ("", ":memory:") or url.path.startswith("md:"):
-        raise InputError(f"A {engine.title} URL must name a file, as in {url.scheme}:///shop.db.")
+        raise InputError(f"A {product.title} URL must name a file, as in {url.scheme}:///shop.db.")
     for path in (url.path, unquote(url.path)):
         if os.path.isfile(expanded := os.path.expanduser(path)):
             return Path(expanded)
-    raise InputError(f"The {engine.title} database {url.path} doesn't exist.")
+    raise InputError(f"The {product.title} database {url.path} doesn't exist.")
 
 
 @contextmanager
-def _sqlite(path: Path) -> Iterator[Query]:
+def _sqlite(path: Path) -> Iterator[RunQuery]:
     def readable(name: str) -> bool:
         """A view of a dropped table, or a table of an extension, would otherwise fail the whole query."""
         try:
@@ -66,7 +66,7 @@ def _sqlite(path: Path) -> Iterator[Query]:
 
 
 @contextmanager
-def _duckdb(path: Path, url: Url) -> Iterator[Query]:
+def _duckdb(path: Path, url: Url) -> Iterator[RunQuery]:
     import duckdb
 
     try:
@@ -78,24 +78,24 @@ def _duckdb(path: Path, url: Url) -> Iterator[Query]:
         raise InputError(f"Can't read the DuckDB database {path}: {_cause(error, url)}.") from None
 
 
-def _sqlalchemy_engine(engine: Engine, url: Url, seconds: int) -> Any:
+def _sqlalchemy_engine(product: DatabaseProduct, url: Url, seconds: int) -> Any:
     import sqlalchemy
 
-    for name, value in engine.environment.items():
+    for name, value in product.environment.items():
         os.environ.setdefault(name, value)
-    installed = (name for name, module in engine.drivers if find_spec(module))
-    name = f"{engine.drivers[0][0].partition('+')[0]}+{url.driver}" if url.driver else next(installed, "")
+    installed = (name for name, module in product.drivers if find_spec(module))
+    name = f"{product.drivers[0][0].partition('+')[0]}+{url.driver}" if url.driver else next(installed, "")
     if not name:
-        _require(engine, engine.drivers[0][1])
+        _require(product, product.drivers[0][1])
     try:
         address = sqlalchemy.make_url(url.with_driver(name)).difference_update_query(["connect_timeout"])
-        limit = engine.timeouts.get(name.partition("+")[2])
+        limit = product.timeouts.get(name.partition("+")[2])
         # A second longer than the caller waits, so that the error is the same for every driver.
         arguments = {limit: seconds + 1} if limit else {}
         return sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool, connect_args=arguments)
     except (ImportError, sqlalchemy.exc.NoSuchModuleError):
         raise InputError(
-            f"The driver {name} isn't installed. With pip install 'dbt-lineagex[{engine.extra}]',"
+            f"The driver {name} isn't installed. With pip install 'dbt-lineagex[{product.extra}]',"
             f" a plain {url.scheme}:// URL works."
         ) from None
     except (ValueError, TypeError, KeyError, sqlalchemy.exc.ArgumentError):
@@ -106,7 +106,7 @@ def _sqlalchemy_engine(engine: Engine, url: Url, seconds: int) -> Any:
 
 
 @contextmanager
-def _server(sqlalchemy_engine: Any, engine: Engine, url: Url) -> Iterator[Query]:
+def _server(sqlalchemy_engine: Any, product: DatabaseProduct, url: Url) -> Iterator[RunQuery]:
     import sqlalchemy
 
     def query(sql: str, schemas: Sequence[str] = ()) -> Sequence[Sequence[Any]]:
@@ -122,7 +122,7 @@ def _server(sqlalchemy_engine: Any, engine: Engine, url: Url) -> Iterator[Query]
             yield query
     # A driver raises TypeError or ValueError for an option in the URL that it doesn't know.
     except (sqlalchemy.exc.SQLAlchemyError, OSError, TypeError, ValueError) as error:
-        raise InputError(f"Can't read from {engine.title}: {_cause(error, url)}.") from None
+        raise InputError(f"Can't read from {product.title}: {_cause(error, url)}.") from None
 
 
 def _cause(error: BaseException, url: Url) -> str:

@@ -13,8 +13,8 @@ from typing import Any
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
-from dbt_lineagex.inputs.database.connect import Query, connect
-from dbt_lineagex.inputs.database.engines import SQLITE, Engine
+from dbt_lineagex.inputs.database.connect import RunQuery, connect
+from dbt_lineagex.inputs.database.products import SQLITE, DatabaseProduct
 from dbt_lineagex.inputs.database.url import Url
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.names import split_name, stored_name
@@ -33,16 +33,21 @@ class Database:
     views: tuple[Script, ...] = ()
 
 
-def read_database(engine: Engine, url: Url, names: Sequence[str], search_path: Sequence[str]) -> Database:
+def read_database(
+    product: DatabaseProduct, url: Url, names: Sequence[str], search_path: Sequence[str]
+) -> Database:
     """All tables, and the views among `names` or in the schemas among them."""
     option = re.search(r"[?&]connect_timeout=0*([1-9]\d{0,4})\b", url.rest)
     seconds = int(option[1]) if option else CONNECT_SECONDS
-    connection = connect(engine, url, seconds)
-    return _in_time(connection, lambda query: _read(query, engine, names, search_path), engine, seconds)
+    connection = connect(product, url, seconds)
+    return _in_time(connection, lambda query: _read(query, product, names, search_path), product, seconds)
 
 
 def _in_time(
-    connection: AbstractContextManager[Query], read: Callable[[Query], Database], engine: Engine, seconds: int
+    connection: AbstractContextManager[RunQuery],
+    read: Callable[[RunQuery], Database],
+    product: DatabaseProduct,
+    seconds: int,
 ) -> Database:
     """Drivers' own timeouts miss a server that accepts and then says nothing, so a thread is given up on."""
     connected: Future[None] = Future()
@@ -65,24 +70,26 @@ def _in_time(
         if wait([outcome], seconds).done:
             return outcome.result()
     raise InputError(
-        f"{engine.title} didn't answer within {seconds} s."
+        f"{product.title} didn't answer within {seconds} s."
         " Check the host and port, or allow more time with ?connect_timeout=SECONDS in the URL."
     )
 
 
-def _read(query: Query, engine: Engine, names: Sequence[str], search_path: Sequence[str]) -> Database:
-    for setting in engine.session:
+def _read(
+    query: RunQuery, product: DatabaseProduct, names: Sequence[str], search_path: Sequence[str]
+) -> Database:
+    for setting in product.session:
         query(setting)
-    place = query(engine.place)
+    place = query(product.place)
     database, own_path = place[0][0] or "", tuple(schema for _, schema in place if schema)
-    tables = _tables(database, query(engine.columns))
+    tables = _tables(database, query(product.columns))
     known = {table.name: table.is_view for table in tables}
-    if engine is SQLITE:
+    if product is SQLITE:
         # It can't list the columns of a broken view, which is just the one that a user wants to hear about.
-        known |= {Name("", schema, view): True for schema, view, _ in query(engine.views)}
-    traits = traits_of(engine.dialect)
+        known |= {Name("", schema, view): True for schema, view, _ in query(product.views)}
+    traits = traits_of(product.dialect)
     wanted = {view for name in names for view in _views_named(name, known, search_path or own_path, traits)}
-    return Database(database, own_path, tables, _definitions(query, engine, database, wanted))
+    return Database(database, own_path, tables, _definitions(query, product, database, wanted))
 
 
 def _tables(database: str, rows: Iterable[Sequence[Any]]) -> tuple[StoredTable, ...]:
@@ -135,12 +142,14 @@ def _matching(keys: list[str], known: Iterable[Name], path: Sequence[str], trait
     return on_path[:1] or found
 
 
-def _definitions(query: Query, engine: Engine, database: str, wanted: set[Name]) -> tuple[Script, ...]:
+def _definitions(
+    query: RunQuery, product: DatabaseProduct, database: str, wanted: set[Name]
+) -> tuple[Script, ...]:
     if not wanted:
         return ()
-    for setting in engine.before_views:
+    for setting in product.before_views:
         query(setting)
-    rows = query(engine.views, sorted({view.schema for view in wanted}))
+    rows = query(product.views, sorted({view.schema for view in wanted}))
     texts = {Name(database, _text(schema), _text(view)): _text(text) for schema, view, text in rows}
     return tuple(
         Script(f"<view {view.schema}.{view.table}>", texts.get(view, "").replace("\r\n", "\n"), view=view)

@@ -95,14 +95,14 @@ class GenericTest(Part, frozen=True):
     kwargs: dict[str, Any] = _empty()
 
 
-class Relation(Part, frozen=True):
+class RelationName(Part, frozen=True):
     database: str | None = None
     schema: str | None = None
     alias: str | None = None
     relation_name: str | None = None
 
 
-class Resource(Relation, frozen=True):
+class Resource(RelationName, frozen=True):
     name: str = ""
     package_name: str = ""
     original_file_path: str = ""
@@ -131,7 +131,7 @@ class Node(Resource, frozen=True):
     identifier: str | None = None
     deferred: bool = False
     """Before dbt 1.8, `--defer` replaces a node with the other environment's and sets this."""
-    defer_relation: Relation | None = None
+    defer_relation: RelationName | None = None
     test_metadata: GenericTest | None = None
     column_name: str | None = None
     attached_node: str | None = None
@@ -180,7 +180,7 @@ class Function(Resource, frozen=True):
     returns: Argument = Argument()
 
 
-class Link(Part, frozen=True):
+class SemanticNode(Part, frozen=True):
     """Something that stands between an exposure and its models."""
 
     depends_on: DependsOn = DependsOn()
@@ -193,8 +193,8 @@ class Manifest(Part, frozen=True):
     macros: dict[str, Macro] = _empty()
     exposures: dict[str, Exposure] = _empty()
     functions: dict[str, Function] = _empty()
-    metrics: dict[str, Link] = _empty()
-    semantic_models: dict[str, Link] = _empty()
+    metrics: dict[str, SemanticNode] = _empty()
+    semantic_models: dict[str, SemanticNode] = _empty()
 
     @property
     def project_id(self) -> str:

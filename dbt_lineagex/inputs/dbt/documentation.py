@@ -11,7 +11,7 @@ import msgspec
 from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.inputs.dbt.artefacts import Column, Node, Resource
-from dbt_lineagex.inputs.dbt.values import as_json, storage_settings
+from dbt_lineagex.inputs.dbt.config import as_json, storage_settings
 from dbt_lineagex.sql.names import unquote
 from dbt_lineagex.sql.traits import Traits
 

@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.inputs.dbt.artefact_files import read_manifest, read_run_results
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, project_id
-from dbt_lineagex.inputs.dbt.files import read_manifest, read_run_results
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings
 from dbt_lineagex.inputs.text import read_bytes

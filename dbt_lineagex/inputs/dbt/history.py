@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.inputs.dbt.artefacts import Node
+from dbt_lineagex.inputs.dbt.compile_inputs import CompileInputs, variable_digests
 from dbt_lineagex.inputs.dbt.compiled_files import compiled_file, last_edit
-from dbt_lineagex.inputs.dbt.ingredients import Ingredients, variable_digests
-from dbt_lineagex.inputs.dbt.project import Outline
+from dbt_lineagex.inputs.dbt.config import as_text
+from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
 from dbt_lineagex.inputs.dbt.run import Run, names, rename
 from dbt_lineagex.inputs.dbt.state import Compiled, State
-from dbt_lineagex.inputs.dbt.values import as_text
 
 
 def with_own_names(run: Run, state: State) -> Run:
@@ -42,16 +42,18 @@ def is_same_target(state: State, run: Run) -> bool:
 class History:
     """A target's state and one more run of it."""
 
-    def __init__(self, before: State, run: Run, outline: Outline, files_since: float | None = None) -> None:
+    def __init__(
+        self, before: State, run: Run, index: ManifestIndex, files_since: float | None = None
+    ) -> None:
         """With `files_since`, newer files in `target/compiled` stand for runs that no hook saw."""
         self._before = before
         self._run = run
-        self._outline = outline
+        self._index = index
         self._files_since = files_since
         self._built, self._failed = run.built(), run.failed()
         self._just_compiled: set[str] = set()
-        self._ingredients = Ingredients(outline)
-        self._relations = {k: n.relation_name for k, n in outline.nodes.items() if n.relation_name}
+        self._inputs = CompileInputs(index)
+        self._relations = {k: n.relation_name for k, n in index.nodes.items() if n.relation_name}
         self._moved = {
             old: new for k, old in before.relations.items() if (new := self._relations.get(k, old)) != old
         }
@@ -61,10 +63,10 @@ class History:
         self._variables_key = text_hash(as_text(self._variables)) if self._variables else ""
 
     def state(self) -> State:
-        doubtful = self._run.doubtful(self._outline)
+        doubtful = self._run.doubtful(self._index)
         compiled = {
             key: known
-            for key, node in self._outline.nodes.items()
+            for key, node in self._index.nodes.items()
             if node.has_query and (known := self._latest(key, node, key in doubtful))
         }
         variables = self._before.variables | {self._variables_key: self._variables}
@@ -81,16 +83,16 @@ class History:
     def stale(self, compiled: Mapping[str, Compiled]) -> set[str]:
         """Of the result of `state`."""
         older = (item for item in compiled.items() if item[0] not in self._just_compiled)
-        return {key for key, known in older if self._is_stale(known, self._outline.nodes[key])}
+        return {key for key, known in older if self._is_stale(known, self._index.nodes[key])}
 
     def _is_stale(self, known: Compiled, node: Node) -> bool:
-        if known.ingredients != self._ingredients.digest(node, known.macros):
+        if known.inputs != self._inputs.digest(node, known.macros):
             return True
         if known.variables == self._variables_key:
             return False
         then, now = self._before.variables.get(known.variables, {}), self._variables
         changed = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
-        return self._ingredients.uses_any(changed, node, known.macros)
+        return self._inputs.uses_any(changed, node, known.macros)
 
     def _latest(self, key: str, node: Node, doubtful: bool) -> Compiled | None:
         known = self._before.compiled.get(key)
@@ -111,17 +113,17 @@ class History:
         return self._compiled(sql, node, doubtful)
 
     def _compiled(self, sql: str, node: Node, doubtful: bool = False) -> Compiled:
-        sql = self._run.plain_sql(sql, node, self._outline)
-        macros = self._ingredients.macros(node)
-        return Compiled(sql, self._ingredients.digest(node, macros), macros, self._variables_key, doubtful)
+        sql = self._run.plain_sql(sql, node, self._index)
+        macros = self._inputs.macros(node)
+        return Compiled(sql, self._inputs.digest(node, macros), macros, self._variables_key, doubtful)
 
     def _from_file(self, key: str, node: Node) -> Compiled | None:
         if self._files_since is None or not (file := compiled_file(node, self._run, self._files_since)):
             return None
         compiled = self._compiled(file.sql, node)
         # The folder is shared by all targets, and holds the SQL of whichever ran last.
-        parents = filter(None, (parent.relation_name for parent in self._outline.parents(node).values()))
+        parents = filter(None, (parent.relation_name for parent in self._index.parents(node).values()))
         if key not in self._built and not all(names(compiled.sql, parent) for parent in parents):
             return None
-        outdated = file.written < last_edit(self._ingredients.files(node), self._run)
-        return replace(compiled, ingredients="") if outdated else compiled
+        outdated = file.written < last_edit(self._inputs.files(node), self._run)
+        return replace(compiled, inputs="") if outdated else compiled

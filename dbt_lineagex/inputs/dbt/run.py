@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
-from dbt_lineagex.inputs.dbt.project import Outline
+from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
 from dbt_lineagex.sql.names import DOTTED_NAME
 
 _FAILED = ("error", "fail", "runtime error")
@@ -41,31 +41,31 @@ class Run:
     def failed(self) -> set[str]:
         return {key for key, status in (self.statuses or {}).items() if status in _FAILED}
 
-    def doubtful(self, outline: Outline) -> set[str]:
+    def doubtful(self, index: ManifestIndex) -> set[str]:
         """Nodes whose compiled SQL built nothing: it failed, or is left over in a manifest that is reused."""
         if self.statuses is None:
             return set()
 
         def with_pasted(keys: set[str]) -> set[str]:
-            nodes = (outline.nodes[key] for key in keys & outline.nodes.keys())
-            return keys.union(*map(outline.ephemeral_parents, nodes))
+            nodes = (index.nodes[key] for key in keys & index.nodes.keys())
+            return keys.union(*map(index.ephemeral_parents, nodes))
 
-        tables = {key for key, node in outline.nodes.items() if not node.is_ephemeral}
+        tables = {key for key, node in index.nodes.items() if not node.is_ephemeral}
         return (tables | with_pasted(self.failed())) - with_pasted(self.built())
 
-    def plain_sql(self, sql: str, node: Node, outline: Outline) -> str:
+    def plain_sql(self, sql: str, node: Node, index: ManifestIndex) -> str:
         """Undo what `--empty`, `--sample` and `--defer` did to each `ref`."""
         # Whatever the flag: a manifest that is reused keeps the wrapper in its ephemeral models.
         sql = _EMPTY.sub(r"\1", sql)
         if self.sampled and not node.is_microbatch:
             sql = _SAMPLE.sub(r"\1", sql)
-        return rename(sql, self.deferrals(sql, node, outline)) if self.deferred else sql
+        return rename(sql, self.deferrals(sql, node, index)) if self.deferred else sql
 
-    def deferrals(self, sql: str, node: Node, outline: Outline) -> dict[str, str]:
+    def deferrals(self, sql: str, node: Node, index: ManifestIndex) -> dict[str, str]:
         """The other environment's name -> this one's, for the parents that the SQL reads there."""
         return {
             self.deferred[key]: parent.relation_name
-            for key, parent in outline.parents(node).items()
+            for key, parent in index.parents(node).items()
             if key in self.deferred and parent.relation_name and not names(sql, parent.relation_name)
         }
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.base import DAMAGED, Data
-from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.data.project import StoredTable
 from dbt_lineagex.inputs.dbt.compiled_files import modified
@@ -23,7 +23,8 @@ class Compiled(Data, frozen=True):
     """A model's last known SQL, and what it was compiled from."""
 
     sql: str
-    ingredients: str
+    inputs: str = msgspec.field(name="ingredients")
+    """A hash of its code, its parents and its macros."""
     macros: tuple[str, ...] = ()
     variables: str = ""
     """A key of `State.variables`."""

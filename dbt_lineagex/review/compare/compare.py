@@ -13,9 +13,9 @@ from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.compare.align import Renames, align, made_only
 from dbt_lineagex.review.compare.breaks import broken_nodes, broken_readers, broken_tests
 from dbt_lineagex.review.compare.environments import Environments
-from dbt_lineagex.review.compare.forms import in_form_of
+from dbt_lineagex.review.compare.incremental_forms import in_form_of
 from dbt_lineagex.review.compare.links import links_of
-from dbt_lineagex.review.compare.nodes import comparable, is_only_broken, node_change, standing_in
+from dbt_lineagex.review.compare.node_changes import comparable, is_only_broken, node_change, standing_in
 from dbt_lineagex.review.compare.reach import impacts, to_rebuild
 from dbt_lineagex.review.compare.tagged import new_arrivals
 from dbt_lineagex.review.findings import DIFF_FORMAT_VERSION, VERDICTS, Break, Diff, LinkChange, NodeChange

@@ -1,4 +1,4 @@
-"""Sources -> a side, by way of dbt."""
+"""ProjectFiles -> a side, by way of dbt."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.text import decode
 from dbt_lineagex.review.sides.copy import FORM_VARIABLE, write_copy, write_packages
 from dbt_lineagex.review.sides.dbt_program import Dbt, DbtFailed
+from dbt_lineagex.review.sides.project_files import ProjectFiles
 from dbt_lineagex.review.sides.side import Side, read_side, read_sql
-from dbt_lineagex.review.sides.sources import Sources
 
 # Hooks are left out, as compiling one runs its queries; generic tests, as they are many and say nothing new.
 _QUERIES = ("resource_type:model", "resource_type:snapshot", "test_type:singular")
@@ -24,7 +24,7 @@ _MISSING = re.compile(r"depends on a (?:node|source) named '(?:[^'.]+\.)?([^']+)
 
 
 def compile_side(
-    sources: Sources, dbt: Dbt, say: Callable[[str], None], *, install: bool, catalog: bool
+    sources: ProjectFiles, dbt: Dbt, say: Callable[[str], None], *, install: bool, catalog: bool
 ) -> Side:
     """With `install` dbt fetches the packages, and with `catalog` it lists the warehouse's columns too."""
     with tempfile.TemporaryDirectory(prefix="lineagex-", ignore_cleanup_errors=True) as scratch:
@@ -72,7 +72,7 @@ def _with_incremental_forms(side: Side, copy: Path, dbt: Dbt, say: Callable[[str
     return replace(side, incremental={key: sql[key] for key in sorted(keys & sql.keys())})
 
 
-def _references(sources: Sources, said: str) -> str:
+def _references(sources: ProjectFiles, said: str) -> str:
     """dbt stops at the first reference to a model that is gone. This lists them all."""
     if not (missing := _MISSING.search(said)):
         return ""

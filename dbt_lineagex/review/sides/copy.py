@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from dbt_lineagex.review.sides.git.trees import write_out
-from dbt_lineagex.review.sides.sources import PACKAGES_FOLDER, PROJECT_FILE, Sources
+from dbt_lineagex.review.sides.project_files import PACKAGES_FOLDER, PROJECT_FILE, ProjectFiles
 
 FORM_VARIABLE = "LINEAGEX_INCREMENTAL"
 """Set in dbt's environment, it has incremental models compile as they do once their table exists."""
@@ -26,7 +26,7 @@ _OWN_FORM_MACRO = re.compile(rb"(\{%-?\s*macro\s+is_incremental)\b")
 _LEFT_OUT = ("on-run-start", "on-run-end", "target-path", "log-path")
 
 
-def write_copy(sources: Sources, scratch: Path) -> Path:
+def write_copy(sources: ProjectFiles, scratch: Path) -> Path:
     """The folder that holds the copy. Whatever the project reads outside itself keeps its relative place."""
     folder = sources.folder
     files = {path: _OWN_FORM_MACRO.sub(rb"\1_replaced", data) for path, data in sources.files.items()}
@@ -37,7 +37,7 @@ def write_copy(sources: Sources, scratch: Path) -> Path:
     return scratch / folder.relative_to(top)
 
 
-def write_packages(sources: Sources, copy: Path) -> None:
+def write_packages(sources: ProjectFiles, copy: Path) -> None:
     write_out(sources.installed | sources.local, sources.folder, copy)
 
 

@@ -14,16 +14,16 @@ from msgspec.structs import replace
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.lineage import About, Test
 from dbt_lineagex.data.project import Declaration, Name, Project
+from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
 from dbt_lineagex.inputs.dbt.artefacts import Node
+from dbt_lineagex.inputs.dbt.catalog_tables import tables_in
 from dbt_lineagex.inputs.dbt.documentation import path_of
-from dbt_lineagex.inputs.dbt.files import read_catalog
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.dbt.history import History
-from dbt_lineagex.inputs.dbt.project import Outline
+from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings
 from dbt_lineagex.inputs.dbt.state import NOTHING
-from dbt_lineagex.inputs.dbt.tables import tables_in
 from dbt_lineagex.inputs.text import decode, read_bytes
 
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d{6})?")
@@ -47,16 +47,16 @@ class Side(Data, frozen=True):
 def read_side(manifest: Path, catalog: Path | None, project_dir: Path | None) -> Side:
     """Without `project_dir` no file of the project is read, as whatever is on disk may be another commit."""
     run, settings = _last_run(manifest, project_dir)
-    outline = Outline(run.manifest)
-    sql = _plain_sql(run, outline)
-    outline.require_sql(sql, manifest)
-    tables = tables_in(read_catalog(catalog), outline.names, outline.traits) if catalog else {}
-    project = outline.project(sql, tables, project_dir=project_dir)
+    index = ManifestIndex(run.manifest)
+    sql = _plain_sql(run, index)
+    index.require_sql(sql, manifest)
+    tables = tables_in(read_catalog(catalog), index.names, index.traits) if catalog else {}
+    project = index.project(sql, tables, project_dir=project_dir)
     functions = run.manifest.functions.values()
     return Side(
         project,
-        singular_tests=tuple(_singular_tests(run, outline, project.database)),
-        test_lines=dict(_test_lines(outline, project.tests, project_dir)) if project_dir else {},
+        singular_tests=tuple(_singular_tests(run, index, project.database)),
+        test_lines=dict(_test_lines(index, project.tests, project_dir)) if project_dir else {},
         functions={function.name: function.raw_code.strip() for function in functions},
         include_sql=settings.include_sql,
     )
@@ -64,7 +64,7 @@ def read_side(manifest: Path, catalog: Path | None, project_dir: Path | None) ->
 
 def read_sql(manifest: Path, project_dir: Path) -> dict[str, str]:
     run, _ = _last_run(manifest, project_dir)
-    return _plain_sql(run, Outline(run.manifest))
+    return _plain_sql(run, ManifestIndex(run.manifest))
 
 
 def _last_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Settings]:
@@ -73,15 +73,15 @@ def _last_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Settings]:
     return dataclasses.replace(run, manifest=replace(run.manifest, nodes=nodes)), settings
 
 
-def _plain_sql(run: Run, outline: Outline) -> dict[str, str]:
-    compiled = History(NOTHING, run, outline).state().compiled
-    return {key: _timeless(each.sql, outline.nodes[key], run) for key, each in compiled.items()}
+def _plain_sql(run: Run, index: ManifestIndex) -> dict[str, str]:
+    compiled = History(NOTHING, run, index).state().compiled
+    return {key: _timeless(each.sql, index.nodes[key], run) for key, each in compiled.items()}
 
 
-def _singular_tests(run: Run, outline: Outline, database: str) -> Iterator[Declaration]:
+def _singular_tests(run: Run, index: ManifestIndex, database: str) -> Iterator[Declaration]:
     for key, node in sorted(run.manifest.nodes.items()):
         if node.resource_type == "test" and not node.test_metadata and node.compiled_code:
-            sql = run.plain_sql(node.compiled_code, node, outline)
+            sql = run.plain_sql(node.compiled_code, node, index)
             yield Declaration(
                 key=key,
                 kind="model",
@@ -89,16 +89,16 @@ def _singular_tests(run: Run, outline: Outline, database: str) -> Iterator[Decla
                 about=About(dbt_ids=(key,), path=path_of(node)),
                 sql=sql,
                 template=node.raw_code,
-                depends_on=tuple(sorted(outline.nodes.keys() & node.depends_on.nodes)),
-                inlined=outline.inlined(node, sql),
+                depends_on=tuple(sorted(index.nodes.keys() & node.depends_on.nodes)),
+                inlined=index.inlined(node, sql),
             )
 
 
-def _test_lines(outline: Outline, tests: Iterable[Test], folder: Path) -> Iterator[tuple[str, int]]:
+def _test_lines(index: ManifestIndex, tests: Iterable[Test], folder: Path) -> Iterator[tuple[str, int]]:
     """The first line that names a test's column, after the one that names its model."""
     texts = cache(lambda path: decode(read_bytes(folder / path)) if (folder / path).is_file() else "")
     for test in (each for each in tests if each.type and each.node and each.columns):
-        text, name = texts(test.path), re.escape(outline.nodes[test.node].name)
+        text, name = texts(test.path), re.escape(index.nodes[test.node].name)
         model = re.search(rf"name:\s*[\"']?{name}\b", text)
         column = model and re.compile(rf"\b{re.escape(test.columns[0][1])}\b").search(text, model.end())
         if column:

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from dbt_lineagex.sql.lexer import Lexer, Token
 from dbt_lineagex.sql.traits import Traits
 
-Kind = Literal["options", "query", "argument", "text", "data"]
+ContextKind = Literal["options", "query", "argument", "text", "data"]
 """The first three are code, and `argument` is the first word of a call's argument.
 
 `text` is the inside of a string or comment, and `data` that of a string which a query compares.
@@ -30,7 +30,7 @@ _TAKES_CONDITIONS = re.compile(
 
 
 class Context(NamedTuple):
-    kind: Kind
+    kind: ContextKind
     end: int = sys.maxsize
     """Where its string or comment ends."""
 
@@ -45,7 +45,7 @@ class Contexts:
         self._traits = traits
 
     @cached_property
-    def _tokens(self) -> list[tuple[Token, Kind, bool]]:
+    def _tokens(self) -> list[tuple[Token, ContextKind, bool]]:
         tokens = list(Lexer(self._text, self._traits.syntax).scan(0)) if self._traits else []
         # After a quote that is never closed, strings can't be told from code.
         return [] if any(token.kind == "unclosed" for token in tokens) else list(_classed(tokens))
@@ -67,10 +67,10 @@ class Contexts:
         return Context("data" if is_data else "text", inner_end)
 
 
-def _classed(tokens: list[Token]) -> Iterator[tuple[Token, Kind, bool]]:
+def _classed(tokens: list[Token]) -> Iterator[tuple[Token, ContextKind, bool]]:
     """Each token with the kind of code that it is in, and whether a string there is a query's data."""
-    brackets: list[Kind] = ["options"]
-    kinds: list[Kind] = ["options", "options"]
+    brackets: list[ContextKind] = ["options"]
+    kinds: list[ContextKind] = ["options", "options"]
     words = ["", ";"]
     for token, following in pairwise(tokens):
         word, inside = token.word, brackets[-1]
@@ -83,14 +83,14 @@ def _classed(tokens: list[Token]) -> Iterator[tuple[Token, Kind, bool]]:
         elif word == ")" and len(brackets) > 1:
             brackets.pop()
         starts_argument = inside == "argument" and words[-1] in ("(", ",")
-        kind: Kind = "options" if inside == "options" else "argument" if starts_argument else "query"
+        kind: ContextKind = "options" if inside == "options" else "argument" if starts_argument else "query"
         is_passed = kinds[-2] == "argument" or (words[-2], words[-1]) in (("=", ">"), (":", "="))
         is_compared = kind == "query" and words[-1] in _COMPARES and not is_passed
         yield token, kind, is_compared or inside == "data"
         kinds, words = [kinds[-1], kind], [words[-1], word]
 
 
-def _opened(word: str, first: Token, around: Kind) -> Kind:
+def _opened(word: str, first: Token, around: ContextKind) -> ContextKind:
     """What a bracket holds, by the word before it and its first token."""
     if around == "options" or _TAKES_OPTIONS.fullmatch(word) or (word == "WITH" and first.kind == "string"):
         return "options"

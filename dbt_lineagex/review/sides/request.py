@@ -14,22 +14,22 @@ from msgspec.structs import replace
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project, Script
-from dbt_lineagex.inputs.dbt.files import read_catalog
+from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
 from dbt_lineagex.inputs.sql_files import SUFFIXES, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
-from dbt_lineagex.review.sides.catalog import with_catalog
 from dbt_lineagex.review.sides.dbt_program import Dbt
 from dbt_lineagex.review.sides.git.repository import Repository
 from dbt_lineagex.review.sides.git.trees import CommitTree, Tree, write_out
-from dbt_lineagex.review.sides.pair import Compiler
-from dbt_lineagex.review.sides.saved.files import (
+from dbt_lineagex.review.sides.project_files import LOCK_FILE, PROJECT_FILE, ProjectFiles, gather
+from dbt_lineagex.review.sides.saved.reading import (
     read_artefacts,
     read_saved,
     saved_catalogs,
     with_catalog_file,
 )
+from dbt_lineagex.review.sides.shared_catalog import with_catalog
 from dbt_lineagex.review.sides.side import Side
-from dbt_lineagex.review.sides.sources import LOCK_FILE, PROJECT_FILE, Sources, gather
+from dbt_lineagex.review.sides.side_cache import Compiler
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _dbt_sides(
     return base, _noting_ignored(head, old, lambda path: path in before.files and path.name != LOCK_FILE)
 
 
-def _sources(tree: Tree, folder: Path) -> Sources:
+def _sources(tree: Tree, folder: Path) -> ProjectFiles:
     if sources := gather(tree, folder):
         return sources
     raise InputError(

@@ -14,14 +14,14 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.base import DAMAGED
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.data.files import replace_files
 from dbt_lineagex.data.version import code_checksum
 from dbt_lineagex.review.sides.compiler import compile_side
 from dbt_lineagex.review.sides.dbt_program import Dbt
+from dbt_lineagex.review.sides.project_files import ProjectFiles
 from dbt_lineagex.review.sides.side import Side
-from dbt_lineagex.review.sides.sources import Sources
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.secrets import holds_secret
 
@@ -38,10 +38,10 @@ class Compiler:
     """Where commits' results are kept."""
     say: Callable[[str], None]
 
-    def one(self, sources: Sources, working: Sources | None) -> Side:
+    def one(self, sources: ProjectFiles, working: ProjectFiles | None) -> Side:
         return self._compile(sources, _must_install([sources, *filter(None, [working])]))
 
-    def pair(self, base: Sources, head: Sources, working: Sources | None) -> tuple[Side, Side]:
+    def pair(self, base: ProjectFiles, head: ProjectFiles, working: ProjectFiles | None) -> tuple[Side, Side]:
         """`working` is the working tree, whose installed packages serve if both sides ask for the same."""
         install = _must_install([base, head, *filter(None, [working])])
         keys = self._key(base), self._key(head)
@@ -59,11 +59,11 @@ class Compiler:
             self._keep(keys[1], new)
         return old, new
 
-    def _compile(self, sources: Sources, install: bool) -> Side:
+    def _compile(self, sources: ProjectFiles, install: bool) -> Side:
         self.say(f"{'installing packages and ' if install else ''}compiling {sources.label}")
         return compile_side(sources, self.dbt, self.say, install=install, catalog=self.catalog)
 
-    def _key(self, sources: Sources) -> str:
+    def _key(self, sources: ProjectFiles) -> str:
         """A digest of all that compiling reads, but for the warehouse and the clock."""
         files = sources.files | sources.installed
         with suppress(OSError):
@@ -114,7 +114,7 @@ def _holds_secret(side: Side) -> bool:
     return any(holds_secret(text, traits) for text in sql) or any(map(holds_secret, others))
 
 
-def _must_install(sides: Sequence[Sources]) -> bool:
+def _must_install(sides: Sequence[ProjectFiles]) -> bool:
     """Whether the packages at hand may not be the ones that a side asks for."""
     if not any(side.wanted for side in sides):
         return False

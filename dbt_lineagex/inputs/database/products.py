@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
-class Engine:
+class DatabaseProduct:
     title: str
     dialect: str
     extra: str
@@ -28,7 +28,7 @@ class Engine:
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
-POSTGRES = Engine(
+POSTGRES = DatabaseProduct(
     "PostgreSQL",
     "postgres",
     "postgres",
@@ -59,7 +59,7 @@ POSTGRES = Engine(
         where c.relkind in ('v', 'm') and n.nspname in :schemas""",
 )
 
-MYSQL = Engine(
+MYSQL = DatabaseProduct(
     "MySQL",
     "mysql",
     "mysql",
@@ -81,7 +81,7 @@ MYSQL = Engine(
         from information_schema.views where table_schema in :schemas""",
 )
 
-SQL_SERVER = Engine(
+SQL_SERVER = DatabaseProduct(
     "SQL Server",
     "tsql",
     "mssql",
@@ -106,7 +106,7 @@ SQL_SERVER = Engine(
         where s.name in :schemas""",
 )
 
-ORACLE = Engine(
+ORACLE = DatabaseProduct(
     "Oracle",
     "oracle",
     "oracle",
@@ -132,7 +132,7 @@ ORACLE = Engine(
         select owner, mview_name, query from all_mviews where owner in :schemas""",
 )
 
-EXASOL = Engine(
+EXASOL = DatabaseProduct(
     "Exasol",
     "exasol",
     "exasol",
@@ -156,7 +156,7 @@ EXASOL = Engine(
         select view_schema, view_name, view_text from sys.exa_all_views where view_schema in :schemas""",
 )
 
-SQLITE = Engine(
+SQLITE = DatabaseProduct(
     "SQLite",
     "sqlite",
     "",
@@ -169,7 +169,7 @@ SQLITE = Engine(
     views="select 'main', name, sql from sqlite_master where type = 'view'",
 )
 
-DUCKDB = Engine(
+DUCKDB = DatabaseProduct(
     "DuckDB",
     "duckdb",
     "duckdb",
@@ -184,7 +184,7 @@ DUCKDB = Engine(
         where database_name = current_database() and not internal""",
 )
 
-ENGINES = {
+PRODUCTS = {
     **dict.fromkeys(("postgresql", "postgres"), POSTGRES),
     "mysql": MYSQL,
     "mariadb": replace(MYSQL, title="MariaDB"),

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Lineage, Node, NodeKind
 from dbt_lineagex.data.project import Declaration, DocumentedColumn, Project, table_of
-from dbt_lineagex.review.sides.catalog import with_catalog
 from dbt_lineagex.review.sides.saved.same_sql import in_other_target, lasting_name, was_made_from
+from dbt_lineagex.review.sides.shared_catalog import with_catalog
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
 

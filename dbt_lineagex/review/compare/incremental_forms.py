@@ -9,8 +9,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Node
-from dbt_lineagex.review.compare.nodes import standing_in
-from dbt_lineagex.review.compare.rows import row_clauses
+from dbt_lineagex.review.compare.node_changes import standing_in
+from dbt_lineagex.review.compare.row_changes import row_clauses
 from dbt_lineagex.review.findings import VERDICTS, Diff, Impact, NodeChange, Reach
 from dbt_lineagex.sql.normalise import normalised, normalised_tokens
 from dbt_lineagex.sql.syntax import ANY_SYNTAX

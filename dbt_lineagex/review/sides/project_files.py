@@ -44,7 +44,7 @@ _ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*["'](\w+)["']\s*(?:,\s*["']([^"']*)
 
 
 @dataclass(frozen=True)
-class Sources:
+class ProjectFiles:
     """One side's project. Files go by their absolute paths in the working tree."""
 
     label: str
@@ -62,7 +62,7 @@ class Sources:
     locked: tuple[str, ...]
 
 
-def gather(tree: Tree, folder: Path) -> Sources | None:
+def gather(tree: Tree, folder: Path) -> ProjectFiles | None:
     """The project in this folder, if the tree has one there."""
     if tree.read(folder / PROJECT_FILE) is None:
         return None
@@ -75,7 +75,7 @@ def gather(tree: Tree, folder: Path) -> Sources | None:
         local.update(_moved(own, home, folder / PACKAGES_FOLDER / name))
     locked = _remote(_mapping(tree, folder / LOCK_FILE).get("packages"))
     installed = _installed(tree, folder, settings, skip=set(packages)) if wanted else {}
-    return Sources(tree.label, folder, settings, files, local, installed, tuple(wanted), tuple(locked))
+    return ProjectFiles(tree.label, folder, settings, files, local, installed, tuple(wanted), tuple(locked))
 
 
 def _own_files(tree: Tree, folder: Path) -> dict[Path, bytes]:

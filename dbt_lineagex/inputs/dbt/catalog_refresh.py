@@ -8,9 +8,9 @@ from typing import NamedTuple
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.project import Name, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import Catalog
-from dbt_lineagex.inputs.dbt.project import Outline
+from dbt_lineagex.inputs.dbt.catalog_tables import tables_in
+from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
 from dbt_lineagex.inputs.dbt.run import Run
-from dbt_lineagex.inputs.dbt.tables import tables_in
 
 
 class Answer(NamedTuple):
@@ -27,21 +27,21 @@ LookUp = Callable[[Collection[str], Collection[str]], Answer]
 class Refresh:
     """A look-up of what the run built, the sources, and whatever has never been looked for."""
 
-    def __init__(self, known: Iterable[StoredTable], run: Run, outline: Outline, look_up: LookUp) -> None:
-        self._outline = outline
-        tables = {key: name for key, name in outline.names.items() if not outline.nodes[key].is_ephemeral}
+    def __init__(self, known: Iterable[StoredTable], run: Run, index: ManifestIndex, look_up: LookUp) -> None:
+        self._index = index
+        tables = {key: name for key, name in index.names.items() if not index.nodes[key].is_ephemeral}
         seen = {table.name: table for table in known}
         self._built = run.built() & tables.keys()
-        self._changed = self._built | outline.manifest.sources.keys()
+        self._changed = self._built | index.manifest.sources.keys()
         elsewhere = {key for key in self._deferred_parents(run) if not seen.get(tables[key], _NONE).columns}
         self._asked = self._changed | elsewhere | {key for key, name in tables.items() if name not in seen}
         self._answer = look_up(self._asked, elsewhere)
 
     def applied_to(self, known: Iterable[StoredTable]) -> tuple[StoredTable, ...]:
         """Another run may have added to `known` meanwhile, so only what this one changed is replaced."""
-        names = self._outline.names
+        names = self._index.names
         tables = {table.name: table for table in known}
-        found = tables_in(self._answer.catalog, names, self._outline.traits)
+        found = tables_in(self._answer.catalog, names, self._index.traits)
         for key in self._built:
             tables.pop(names[key], None)
         for key in self._asked.difference(self._answer.unanswered):
@@ -64,12 +64,10 @@ class Refresh:
         return self._answer.catalog.nodes.keys() - self._asked
 
     def _deferred_parents(self, run: Run) -> set[str]:
-        outline = self._outline
-        compiled = [node for node in outline.nodes.values() if run.deferred and node.compiled_code]
-        read = {
-            other for node in compiled for other in run.deferrals(node.compiled_code or "", node, outline)
-        }
-        return {key for key, other in run.deferred.items() if other in read and key in outline.nodes}
+        index = self._index
+        compiled = [node for node in index.nodes.values() if run.deferred and node.compiled_code]
+        read = {other for node in compiled for other in run.deferrals(node.compiled_code or "", node, index)}
+        return {key for key, other in run.deferred.items() if other in read and key in index.nodes}
 
 
 _NONE = StoredTable(Name("", "", ""), ())

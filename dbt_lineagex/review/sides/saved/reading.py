@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project
+from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
 from dbt_lineagex.inputs.dbt.artefacts import project_id
-from dbt_lineagex.inputs.dbt.files import read_catalog
+from dbt_lineagex.inputs.dbt.catalog_tables import tables_in
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.dbt.state import read_state, state_files
-from dbt_lineagex.inputs.dbt.tables import tables_in
 from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.inputs.text import decode, read_bytes
 from dbt_lineagex.review.sides.side import Side, read_side

@@ -9,8 +9,8 @@ from typing import Any
 
 from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.inputs.dbt.artefacts import Macro, Node
-from dbt_lineagex.inputs.dbt.project import Outline
-from dbt_lineagex.inputs.dbt.values import as_text
+from dbt_lineagex.inputs.dbt.config import as_text
+from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
 
 _QUOTED_WORD = re.compile(r"""['"]([\w.-]+)(?=['"])""")
 
@@ -24,12 +24,12 @@ def variable_digests(variables: Mapping[str, Any]) -> dict[str, str]:
     return {name: text_hash(*texts) for name, texts in sorted(values.items())}
 
 
-class Ingredients:
-    def __init__(self, outline: Outline) -> None:
-        self._outline = outline
+class CompileInputs:
+    def __init__(self, index: ManifestIndex) -> None:
+        self._index = index
         # dbt's own macros would make every model stale at each upgrade.
-        built_in = ("dbt", f"dbt_{outline.adapter}")
-        self._macros = {k: m for k, m in outline.manifest.macros.items() if m.package_name not in built_in}
+        built_in = ("dbt", f"dbt_{index.adapter}")
+        self._macros = {k: m for k, m in index.manifest.macros.items() if m.package_name not in built_in}
         self._reached = cache(self._reach)
         self._macro_digest = cache(
             lambda keys: text_hash(*(macro.macro_sql for macro in self._reached(keys)))
@@ -42,7 +42,7 @@ class Ingredients:
 
     def digest(self, node: Node, macros: tuple[str, ...]) -> str:
         code = (text for m in self._pasted(node) for text in (m.raw_code, m.config.materialized or ""))
-        return text_hash(*code, *sorted(self._outline.parents(node)), self._macro_digest(macros))
+        return text_hash(*code, *sorted(self._index.parents(node)), self._macro_digest(macros))
 
     def uses_any(self, variables: Collection[str], node: Node, macros: tuple[str, ...]) -> bool:
         """A var's name may be handed to a macro that looks it up, so any quoted mention counts."""
@@ -57,7 +57,7 @@ class Ingredients:
 
     def _pasted(self, node: Node) -> Iterator[Node]:
         yield node
-        yield from (self._outline.nodes[key] for key in self._outline.ephemeral_parents(node))
+        yield from (self._index.nodes[key] for key in self._index.ephemeral_parents(node))
 
     def _reach(self, keys: tuple[str, ...]) -> list[Macro]:
         seen, pending = set(), list(keys)

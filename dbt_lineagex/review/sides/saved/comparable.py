@@ -15,9 +15,9 @@ from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Declaration, Project
 from dbt_lineagex.data.version import versions
 from dbt_lineagex.outputs.redaction import published_checksum, published_forms
-from dbt_lineagex.review.sides.saved.models import models_resolved_again
+from dbt_lineagex.review.sides.saved.earlier_project import models_resolved_again
+from dbt_lineagex.review.sides.saved.earlier_statements import statements_resolved_again
 from dbt_lineagex.review.sides.saved.same_sql import lasting_name
-from dbt_lineagex.review.sides.saved.scripts import statements_resolved_again
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.secrets import holds_secret

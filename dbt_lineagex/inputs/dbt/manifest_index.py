@@ -26,7 +26,7 @@ _CTE_NAMES = ("__dbt__cte__{}", "dbt__cte__{}__")
 _PASTED_CTE = re.compile(r"(dbt__cte__[\w$]+) as \(")
 
 
-class Outline:
+class ManifestIndex:
     """A project's relations and their names: all that a manifest says, but for the compiled SQL."""
 
     def __init__(self, manifest: Manifest) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from dbt_lineagex.data.files import replace_files
+from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.version import versions
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.lineage_file import read_lineage
@@ -18,7 +18,7 @@ from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redaction import Redactor
 from dbt_lineagex.review.findings import Diff
 from dbt_lineagex.review.reviewer import review
-from dbt_lineagex.review.sides.load import Request, load_sides
+from dbt_lineagex.review.sides.request import Request, load_sides
 from dbt_lineagex.review.sides.side import Side
 
 
