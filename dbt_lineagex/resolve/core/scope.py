@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec import Struct, structs
 from sqlglot import exp
@@ -19,9 +19,6 @@ from dbt_lineagex.resolve.core.values import Mention, NameSource, Value
 from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.traits import Precedence
-
-if TYPE_CHECKING:
-    from dbt_lineagex.resolve.select.ctes import Ctes
 
 
 class Walk:
@@ -185,13 +182,23 @@ NO_SOURCES = Sources(scan("one row"))
 AliasLookup = Callable[[str], Field | None]
 
 
+class CteLookup(Protocol):
+    """The CTEs in sight, by key. `Ctes` is the one, and resolves each when it is first asked for."""
+
+    def relation(self, key: str, reader: exp.Table) -> Relation | None: ...
+
+    def query(self, key: str) -> exp.Expr | None: ...
+
+    def expression(self, key: str) -> exp.CTE | None: ...
+
+
 class Scope(Struct, frozen=True, eq=False):
     walk: Walk
     sources: Sources = NO_SOURCES
     parent: Scope | None = None
     """The query that this one may be correlated with."""
     level: int = 0
-    ctes: Ctes | None = None
+    ctes: CteLookup | None = None
     block: str = ""
     aliases: AliasLookup | None = None
     precedence: Precedence = "never"
