@@ -77,6 +77,8 @@ def test_these_names_and_no_others_are_the_tables_column(dialect, marked):
         ("duckdb", "select a * 2 as «n», «n» + 1 from t where «n» > 0"),
         ("duckdb", "with q as (select * rename (a as «n») from t) select «n» from q"),
         ("duckdb", "select 1 from t unpivot («v» for k in (a, b)) where «v» > 0"),
+        ("duckdb", "select 1 from t pivot (sum(a) for b in (1 as «n»)) where «n» > 0"),
+        ("tsql", "select 1 from t pivot (sum(a) for b in («[n]»)) p where p.«n» > 0"),
         ("bigquery", "select 1 from t, unnest(a) as «e» where «e».f > 0 and «e» is not null"),
         ("databricks", "select 1 from t lateral view explode(a) v as «e» where «e» > 0"),
         ("clickhouse", "with a + 1 as «n» select «n» from t"),
@@ -118,6 +120,14 @@ def test_a_name_that_may_be_either_tables_is_bound_to_both():
     [mention] = references("select k from one, other").mentions
 
     assert mention.binding.columns == (("one", "k"), ("other", "k"))
+
+
+def test_a_star_s_modifiers_name_the_columns_of_an_undescribed_table():
+    mentions = references(
+        "select k from (select * exclude (j) replace (1 as k) from other)", "duckdb"
+    ).mentions
+
+    assert [one.binding.columns for one in mentions] == [(("other", name),) for name in "kjk"]
 
 
 def test_functions_are_found_whatever_their_grammar():

@@ -74,8 +74,23 @@ def note_named(names: Sequence[exp.Expr], relations: Sequence[Relation], scope: 
     for name in names:
         identifier = name.this if isinstance(name, exp.Column) else name
         for relation in relations:
-            for field in relation.named(scope.walk.key(identifier)):
+            fields = relation.named(scope.walk.key(identifier))
+            for field in fields:
                 scope.walk.note_read(field, [identifier])
+            if not fields:
+                note_unlisted([identifier], relation, scope)
+
+
+def note_unlisted(parts: Sequence[exp.Expr], relation: Relation, scope: Scope) -> None:
+    """`* except (a)` over an undescribed table names its column `a`, although it reads no value."""
+    walk, name = scope.walk, scope.walk.name(parts[-1])
+    if guess := guess_among(relation.rest, name, walk.key(parts[-1])):
+        walk.mentions.append(Mention("read", name, parts, None, _guessed_name(guess)))
+
+
+def _guessed_name(guess: Value) -> NameSource:
+    """An undescribed table's column has its own name. A function's output or a struct's field hasn't."""
+    return guess if guess.step is None and Kind.identity in guess.direct.values() else None
 
 
 def relation_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
@@ -322,8 +337,7 @@ def _guessed(value: Value, reference: _DottedName, scope: Scope, at: int) -> Fou
         owners = ", ".join(tables) if len(tables) > 1 else "several table functions or subqueries"
         message = f"column {name} may belong to any of {owners}"
         scope.walk.report("unattributed_column", message, reference.parts[0], (*tables, name))
-    named_by = value if value.step is None and Kind.identity in value.direct.values() else None
-    return Found(value, name, reference.names[at + 1 :], None, named_by)
+    return Found(value, name, reference.names[at + 1 :], None, _guessed_name(value))
 
 
 def _missing(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None = None, at: int = 0) -> Found:

@@ -79,7 +79,7 @@ def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
 
 def _pivot_names(
     node: exp.Pivot, keys: Sequence[exp.Expr], aggregates: Sequence[exp.Expr], scope: Scope
-) -> list[tuple[str, str]] | None:
+) -> list[tuple[str | exp.Expr, str]] | None:
     """Each new column's name, and the values that it is for. None if the data decides them."""
     lists = [key.expressions if isinstance(key, exp.In) else [] for key in keys]
     if not all(lists) or any(isinstance(v, (exp.PivotAny, exp.Query)) for values in lists for v in values):
@@ -89,7 +89,14 @@ def _pivot_names(
     if len(given) != len(cells) or scope.walk.traits.pivot_names != "plain":
         given = [_cell_name(values, aggregate, scope) for values, aggregate in cells]
     labels = [",".join(printed(value.unalias()) for value in values) for values, _ in cells]
-    return list(zip(given, labels, strict=True))
+    names = (_defined_by(values[0], name, scope) for (values, _), name in zip(cells, given, strict=True))
+    return list(zip(names, labels, strict=True))
+
+
+def _defined_by(value: exp.Expr, name: str, scope: Scope) -> str | exp.Expr:
+    """`n` in `IN ('x' AS n)` and in `IN ([n])` defines a column, if it is the whole of its name."""
+    own = value.this if type(value) is exp.Column else value.args.get("alias")
+    return own if type(own) is exp.Identifier and scope.walk.name(own) == name else name
 
 
 def _cell_name(values: Sequence[exp.Expr], aggregate: exp.Expr, scope: Scope) -> str:

@@ -12,7 +12,7 @@ from sqlglot import exp
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.resolve.core.catalog import result_columns
 from dbt_lineagex.resolve.core.excerpts import Place, printed
-from dbt_lineagex.resolve.core.lookup import find, look_up, relation_named
+from dbt_lineagex.resolve.core.lookup import find, look_up, note_unlisted, relation_named
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import apply
@@ -127,9 +127,10 @@ def _modified(relation: Relation, star: exp.Expr, scope: Scope, compute: Compute
         taken.add(walk.key(_last_part(column)))
     replaced: dict[str, Field] = {}
     for item in _aliased(star, "replace", scope):
-        name = walk.name(item.args["alias"])
+        name, mentioned = walk.name(item.args["alias"]), len(walk.mentions)
         old = _meant(item.args["alias"], fields, relation, scope)
-        replacement = walk.field(name, compute(item.this, name, scope), old[0].named_by if old else None)
+        named_by = walk.name_source(name, mentioned)
+        replacement = walk.field(name, compute(item.this, name, scope), named_by)
         fields = _swapped(fields, old, replacement)
         replaced[replacement.key] = replacement
     for item in _aliased(star, "rename", scope):
@@ -180,7 +181,9 @@ def _meant(name: exp.Expr, fields: Sequence[Field], relation: Relation, scope: S
     found = list(owner.named(key)) if owner else [field for field in fields if field.key == key]
     for field in found:
         scope.walk.note_read(field, parts)
-    if not found and not relation.rest:
+    if not found and relation.rest:
+        note_unlisted(parts, owner or relation, scope)
+    elif not found:
         look_up(parts, scope.with_sources(scope.sources.of(relation)).with_aliases(None, "never"))
     return found
 
