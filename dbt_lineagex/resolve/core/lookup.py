@@ -10,11 +10,11 @@ from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.references import MentionRole
-from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
+from dbt_lineagex.resolve.core.missing_names import missing_value
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among, row_value
 from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.types import Type
-from dbt_lineagex.resolve.core.values import Mention, NameSource, Value, ValueUse, derive, unknown_value
+from dbt_lineagex.resolve.core.values import Mention, NameSource, Value, ValueUse, derive
 from dbt_lineagex.sql.parser.versions import call_arguments
 from dbt_lineagex.sql.syntax import VARIABLE
 
@@ -114,18 +114,6 @@ def spelled_name(node: exp.Expr) -> list[exp.Identifier]:
         exp.Identifier(this=quoted or bare, quoted=bool(quoted)).update_positions(text)
         for quoted, bare in parts
     ]
-
-
-def row_value(relation: Relation) -> Value:
-    """A relation's whole row, with its column names, since `to_json(t)` shows them."""
-    if relation.row:
-        return relation.row
-    uses = [ValueUse(field.value, Kind.transformation) for field in relation.fields]
-    uses += (ValueUse(rest.value or unknown_value("unexpanded_star", "*")) for rest in relation.rest)
-    terms = [field.value.term for field in relation.fields] + [rest.term for rest in relation.rest]
-    term = apply(f"row{[field.key for field in relation.fields]}", terms, place=relation.rows.fingerprint)
-    fields = tuple((field.name, field.value.term.type) for field in relation.fields)
-    return derive(term.typed(None if relation.rest else Type(fields)), uses)
 
 
 def _outwards(scope: Scope | None) -> Iterator[Scope]:
@@ -341,29 +329,4 @@ def _guessed(value: Value, reference: _DottedName, scope: Scope, at: int) -> Fou
 
 
 def _missing(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None = None, at: int = 0) -> Found:
-    walk = scope.walk
-    names = [walk.name(part) for part in parts]
-    if len(parts) == 1 and walk.traits.quoted_strings and parts[0].args.get("quoted"):
-        return Found(Value(Term(repr(names[0]))), names[0])
-    if any("${" in name for name in names):
-        code = "unsupported"
-        walk.unsupported(f"the variable in {'.'.join(names)}", parts[0])
-    elif len(parts) > 1 and names[0].lower() == walk.traits.alias_qualifier:
-        code = "missing_column"
-        walk.report(code, f"the select list has no column {names[1]}", parts[0], (names[1],))
-    elif len(parts) > 1 and relation is None:
-        code = "missing_relation"
-        walk.report(code, f"{'.'.join(names)} names {names[0]}, which is not in FROM", parts[0], (names[0],))
-    else:
-        code = "missing_column"
-        searched = [relation] if relation else scope.sources.parts
-        tables = _tables_behind(searched)
-        where = f" in {' or '.join(tables)}" if tables else ""
-        walk.report(code, f"there is no column {names[at]}{where}", parts[0], (*tables, names[at]))
-    return Found(unknown_value(code, ".".join(names)), names[-1])
-
-
-def _tables_behind(relations: Sequence[Relation]) -> list[str]:
-    """The tables that these relations are, or that they select `*` from."""
-    values = (field.value for relation in relations for field in relation.fields)
-    return sorted({table for value in values if value.step is None for table, _, _ in value.direct})
+    return Found(missing_value(parts, scope, relation, at), scope.walk.name(parts[-1]))

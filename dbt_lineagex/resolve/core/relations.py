@@ -11,8 +11,8 @@ from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.data.resolution import Table
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term, apply, leaf
-from dbt_lineagex.resolve.core.types import type_from_text
-from dbt_lineagex.resolve.core.values import NameSource, Value, ValueUse, derive
+from dbt_lineagex.resolve.core.types import Type, type_from_text
+from dbt_lineagex.resolve.core.values import NameSource, Value, ValueUse, derive, unknown_value
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -103,6 +103,18 @@ def table_relation(table: Table, traits: Traits) -> Relation:
         fields.append(Field(column.name, key, value, value))
     rest = () if table.complete else (Rest(leaf(identity), (table.id,)),)
     return Relation(fields, scan(identity), rest)
+
+
+def row_value(relation: Relation) -> Value:
+    """A relation's whole row, with its column names, since `to_json(t)` shows them."""
+    if relation.row:
+        return relation.row
+    uses = [ValueUse(field.value, Kind.transformation) for field in relation.fields]
+    uses += (ValueUse(rest.value or unknown_value("unexpanded_star", "*")) for rest in relation.rest)
+    terms = [field.value.term for field in relation.fields] + [rest.term for rest in relation.rest]
+    term = apply(f"row{[field.key for field in relation.fields]}", terms, place=relation.rows.fingerprint)
+    fields = tuple((field.name, field.value.term.type) for field in relation.fields)
+    return derive(term.typed(None if relation.rest else Type(fields)), uses)
 
 
 def guess_among(rests: Sequence[Rest], name: str, key: str) -> Value | None:

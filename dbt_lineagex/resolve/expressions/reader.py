@@ -11,8 +11,7 @@ from sqlglot import exp
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.lineage import ClauseKind
 from dbt_lineagex.resolve.core.excerpts import Place, printed
-from dbt_lineagex.resolve.core.lookup import row_value
-from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.relations import Field, Relation, row_value
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
