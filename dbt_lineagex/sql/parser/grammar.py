@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 from inspect import signature
 from itertools import pairwise, product
+from operator import attrgetter
 from typing import Any
 
 from sqlglot import exp
@@ -16,13 +18,11 @@ from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.parser.interpreted import ParserLayer, interpreted
 from dbt_lineagex.sql.parser.limits import Bounded, budget
-from dbt_lineagex.sql.parser.triggers import TokenSearch
+from dbt_lineagex.sql.parser.triggers import TokenSearch, rare_words
 from dbt_lineagex.sql.parser.workarounds import Workaround, declared_in
 
 MISSING_PART = (TypeError, ValueError, IndexError)
 """What sqlglot raises where a part that it counts on is missing."""
-
-_COMMENT_MARKS = ("--", "/*", "//", "#")
 
 Trees = list[exp.Expr | None]
 
@@ -40,7 +40,9 @@ class Grammar:
         self.layer = layer
         self._also_for = also_for
         self.workarounds = declared_in(layer) if layer else {}
-        self._triggered = [one for one in self.workarounds.values() if one.triggers]
+        self._triggered = [
+            (one, rare_words(one.triggers)) for one in self.workarounds.values() if one.triggers
+        ]
 
     def of_relative(self, name: str) -> Grammar:
         """It has the same workarounds, over sqlglot's dialect of its own name."""
@@ -49,17 +51,16 @@ class Grammar:
     def tokenize(self, sql: str) -> list[Token]:
         """sqlglot misses the keyword in `GROUP /* why */ BY`, and a line break between its words."""
         tokens = self.dialect.tokenize(sql)
-        if any(mark in sql for mark in _COMMENT_MARKS) and self._has_comment_in_keyword(tokens):
+        if self._has_comment_in_keyword(sql, tokens):
             tokens = self.dialect.tokenize(_without_comments(sql, tokens))
         if tokens and tokens[-1].line <= sql.count("\n", 0, tokens[-1].end):
             _count_lines(sql, tokens)
         return tokens
 
-    def _has_comment_in_keyword(self, tokens: list[Token]) -> bool:
-        around = (tokens[max(i - 1, 0) : i + 2] for i, token in enumerate(tokens) if token.comments)
-        return any(
-            f"{a.text} {b.text}".upper() in self._word_pairs for near in around for a, b in pairwise(near)
-        )
+    def _has_comment_in_keyword(self, sql: str, tokens: list[Token]) -> bool:
+        marks = (found.start() for comment in self._comments for found in comment.finditer(sql))
+        following = {bisect_left(tokens, mark, key=attrgetter("start")) for mark in marks} - {0, len(tokens)}
+        return any(f"{tokens[i - 1].text} {tokens[i].text}".upper() in self._word_pairs for i in following)
 
     def parse(self, tokens: list[Token], sql: str, *, watched: bool = False) -> Trees:
         """Only the extended parser can be `watched`, and stopped if it takes too long."""
@@ -84,8 +85,9 @@ class Grammar:
         return None if misread else trees
 
     def fired(self, tokens: list[Token]) -> list[Workaround]:
-        find = TokenSearch(tokens).find
-        return [one for one in self._triggered if any(map(find, one.triggers))]
+        search = TokenSearch(tokens)
+        possible = (one for one, words in self._triggered if not words or search.has_any(words))
+        return [one for one in possible if any(map(search.find, one.triggers))]
 
     def parse_stock(self, tokens: list[Token], sql: str) -> Trees:
         return self.dialect.parser(max_nodes=budget(tokens)).parse(tokens, sql)
@@ -110,6 +112,12 @@ class Grammar:
         }
         assert self.layer
         return type("ExtendedParser", (Bounded, self.layer, stock), {"FUNCTIONS": functions})
+
+    @cached_property
+    def _comments(self) -> list[re.Pattern[str]]:
+        """What begins a comment. Searching for each kind by itself is far faster than for any of them."""
+        kinds = self.dialect.tokenizer_class.COMMENTS
+        return [re.compile(re.escape(kind if isinstance(kind, str) else kind[0])) for kind in kinds]
 
     @cached_property
     def _word_pairs(self) -> set[str]:

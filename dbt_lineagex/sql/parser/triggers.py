@@ -16,7 +16,9 @@ A trigger may instead be a regular expression for the whole text of one bare tok
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from itertools import groupby, product
 from typing import NamedTuple
 
 from sqlglot.tokenizer_core import Token, TokenType
@@ -36,9 +38,19 @@ def word(token: Token) -> str:
 
 
 class _Step(NamedTuple):
-    offset: int
     words: frozenset[str]
     wanted: bool
+
+    def is_literal(self) -> bool:
+        return self.wanted and self.words.isdisjoint(_KINDS.values())
+
+
+class _Phrase(NamedTuple):
+    steps: list[_Step]
+    anchor: int
+    """The step to look for first."""
+    runs: list[str]
+    """Each spelling of its longest run of literal steps. Looking for these only saves time."""
 
 
 class TokenSearch:
@@ -46,34 +58,53 @@ class TokenSearch:
 
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
-        self._texts = {token.text for token in tokens}
-        self._words = set(map(str.upper, self._texts))
+        self._texts = [token.text for token in tokens]
+        self._distinct = set(self._texts)
+        self._words = set(map(str.upper, self._distinct))
+
+    def has_any(self, words: frozenset[str]) -> bool:
+        return not words.isdisjoint(self._words)
 
     def find(self, trigger: Trigger) -> list[int]:
         """The index of the first token of each match."""
-        if not isinstance(trigger, str):
-            spelled = self._spelled(set(filter(trigger.fullmatch, self._texts)))
-            return [i for i in spelled if self._tokens[i].token_type not in _KINDS]
-        anchor, steps = _steps(trigger)
-        if anchor.words.isdisjoint(self._words):
-            return []
         tokens = self._tokens
-        spelled = self._spelled({text for text in self._texts if text.upper() in anchor.words})
-        starts = [i - anchor.offset for i in spelled if 0 <= i - anchor.offset <= len(tokens) - len(steps)]
-        for offset, words, wanted in steps:
+        if not isinstance(trigger, str):
+            found = self._indexes(filter(trigger.fullmatch, self._distinct))
+            return [i for i in found if tokens[i].token_type not in _KINDS]
+        steps, anchor, runs = _phrase(trigger)
+        rare = steps[anchor].words
+        if not (self.has_any(rare) and any(run in self._line for run in runs)):
+            return []
+        found = self._indexes(text for text in self._distinct if text.upper() in rare)
+        starts = [i - anchor for i in found if 0 <= i - anchor <= len(tokens) - len(steps)]
+        for offset, (words, wanted) in enumerate(steps):
             starts = [i for i in starts if (word(tokens[i + offset]) in words) is wanted]
         return starts
 
-    def _spelled(self, texts: set[str]) -> list[int]:
-        return [i for i, token in enumerate(self._tokens) if token.text in texts] if texts else []
+    def _indexes(self, texts: Iterable[str]) -> list[int]:
+        wanted = set(texts)
+        return [i for i, text in enumerate(self._texts) if text in wanted] if wanted else []
+
+    @cached_property
+    def _line(self) -> str:
+        return " ".join(self._texts).upper()
+
+
+def rare_words(triggers: Sequence[Trigger]) -> frozenset[str]:
+    """None of the triggers matches unless one of these words is there. Empty if that can't be said."""
+    phrases = [_phrase(trigger) for trigger in triggers if isinstance(trigger, str)]
+    return frozenset().union(
+        *(one.steps[one.anchor].words for one in phrases if len(phrases) == len(triggers))
+    )
 
 
 @cache
-def _steps(phrase: str) -> tuple[_Step, list[_Step]]:
-    """The step to look for first, and all of them. A long word is taken to be a rare one."""
+def _phrase(trigger: str) -> _Phrase:
     steps = []
-    for offset, step in enumerate(phrase.split()):
+    for step in trigger.split():
         choices = () if step == "any" else re.split(r"(?<=.)\|(?=.)", step.removeprefix("!"))
-        steps.append(_Step(offset, frozenset(choices), wanted=step != "any" and step[0] != "!"))
-    literal = [step for step in steps if step.wanted and step.words.isdisjoint(_KINDS.values())]
-    return max(literal, key=lambda step: min(map(len, step.words))), steps
+        steps.append(_Step(frozenset(choices), wanted=step != "any" and step[0] != "!"))
+    runs = [[step.words for step in run] for literal, run in groupby(steps, _Step.is_literal) if literal]
+    # A long word is taken to be a rare one.
+    rare = max(filter(_Step.is_literal, steps), key=lambda step: min(map(len, step.words)))
+    return _Phrase(steps, steps.index(rare), [" ".join(words) for words in product(*max(runs, key=len))])
