@@ -212,6 +212,16 @@ class Backports(ParserLayer):
                 call.args = {"this": value, "expression": first}
                 call.set("expressions", others)
 
+    @until(12)
+    @repairs("insert into t (a) values (1) on conflict (id) do update set b = 2", "CONFLICT (")
+    @staticmethod
+    def conflict_keys(tree: exp.Expr) -> None:
+        """They are columns that the statement reads, and not just names."""
+        for conflict in tree.find_all(exp.OnConflict):
+            for key in conflict.args.get("conflict_keys") or ():
+                if type(key) is exp.Identifier:
+                    key.replace(exp.Column(this=key.copy()))
+
     @until(23)
     @rewrites("select q'[a]' || b from t", "Q|NQ string")
     @staticmethod
