@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.node_spec import ColumnList, Listed, NodeSpec
 from dbt_lineagex.data.lineage import Column, Edge
+from dbt_lineagex.data.project import StoredColumn
 from dbt_lineagex.data.resolution import Resolution, TableColumn
 from dbt_lineagex.sql.traits import Traits
 
@@ -33,14 +34,18 @@ def readable_columns(
     columns = of_sql if sql_only and made.complete else of_list | of_sql
     for key in of_sql.keys() & of_list.keys():
         own, twin = of_sql[key], of_list[key]
-        type_ = (own.type or twin.type) if sql_only else (twin.type or own.type)
-        columns[key] = replace(own, name=twin.name, type=type_, generated=own.generated or twin.generated)
+        if sql_only:
+            columns[key] = replace(own, name=twin.name, type=own.type or twin.type)
+        else:
+            columns[key] = replace(twin, type=own.type) if own.type and not twin.type else twin
     return ColumnList(tuple(columns.values()), made.complete or listed.complete)
 
 
-def table_columns(listed: ColumnList[Listed], identity: Callable[[str], str]) -> tuple[TableColumn, ...]:
-    """For the resolver. `identity` gives the name that fingerprints call a column by."""
-    return tuple([_table_column(c.name, c.type, identity(c.name), c.generated) for c in listed.columns])
+def table_columns(listed: ColumnList[Listed], identities: Mapping[str, str]) -> tuple[TableColumn, ...]:
+    """For the resolver. `identities` has the name that fingerprints call a renamed column by."""
+    return tuple(
+        [_table_column(c.name, c.type, identities.get(c.name, ""), c.generated) for c in listed.columns]
+    )
 
 
 @lru_cache(maxsize=20_000)
@@ -58,27 +63,28 @@ def node_columns(spec: NodeSpec, traits: Traits) -> list[Column]:
     of_sql = {traits.column_key(column.name): column for column in resolution.columns}
     of_list = {traits.column_key(column.name): column for column in listed.columns}
     columns = []
-    order = {**of_sql, **of_list} if spec.is_model and resolution.complete else {**of_list, **of_sql}
-    for key in order:
-        column = of_sql.get(key) or unfilled_column(spec, of_list[key].name, traits)
-        if twin := of_list.get(key):
+    for key in {**of_sql, **of_list} if spec.is_model and resolution.complete else {**of_list, **of_sql}:
+        column, twin = of_sql.get(key), of_list.get(key)
+        if column is None:
+            column = unfilled_column(spec, of_list[key], traits)
+        elif twin:
             column = replace(column, name=twin.name, type=twin.type or column.type)
         elif listed.complete:
             column = replace(column, presence="sql")
-        columns.append(_doubted(column, spec))
-    return columns
+        columns.append(column)
+    return [_doubted(column, spec) for column in columns] if spec.partial_failure else columns
 
 
-def unfilled_column(spec: NodeSpec, name: str, traits: Traits) -> Column:
+def unfilled_column(spec: NodeSpec, column: StoredColumn, traits: Traits) -> Column:
     """A column that the relation has, though its SQL doesn't name it."""
-    resolution = spec.resolution
+    resolution, name, type_ = spec.resolution, column.name, column.type
     if resolution.failure:
-        return Column(name, "unknown", reason=resolution.failure, presence=spec.presence)
+        return Column(name, "unknown", reason=resolution.failure, presence=spec.presence, type=type_)
     if not resolution.complete:
-        return _doubted(_through_star(resolution, name, traits), spec)
+        return _doubted(replace(_through_star(resolution, name, traits), type=type_), spec)
     if spec.is_model:
-        return Column(name, "unknown", reason="table_only", presence="table")
-    return Column(name, "root", presence=spec.presence)
+        return Column(name, "unknown", reason="table_only", presence="table", type=type_)
+    return Column(name, "root", presence=spec.presence, type=type_)
 
 
 def _doubted(column: Column, spec: NodeSpec) -> Column:

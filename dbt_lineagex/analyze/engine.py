@@ -128,8 +128,9 @@ class Engine(Generic[R]):
         while True:
             catalog = RecordingCatalog(find, self._functions)
             result = work(catalog)
-            yield from catalog.relations
-            if catalog.is_current():
+            needed = self._scheduler.not_begun(catalog.relations)
+            yield from needed
+            if not needed or catalog.is_current():
                 return result, catalog
 
 

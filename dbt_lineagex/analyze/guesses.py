@@ -11,6 +11,7 @@ from dbt_lineagex.analyze.column_lists import unfilled_column
 from dbt_lineagex.analyze.node_spec import NodeSpec
 from dbt_lineagex.data.edges import Key, upstream_columns
 from dbt_lineagex.data.lineage import Column
+from dbt_lineagex.data.project import StoredColumn
 from dbt_lineagex.data.resolution import Remainder
 from dbt_lineagex.sql.traits import Traits
 
@@ -47,8 +48,9 @@ def add_guesses(
 
 def _guess(spec: NodeSpec, name: str, traits: Traits) -> Column:
     """Readers can name an unlisted column of a complete relation only if they are in a cycle with it."""
-    column = Column(name, "unknown", reason="cycle") if spec.complete else unfilled_column(spec, name, traits)
-    return replace(column, presence="guessed")
+    if spec.complete:
+        return Column(name, "unknown", reason="cycle", presence="guessed")
+    return replace(unfilled_column(spec, StoredColumn(name), traits), presence="guessed")
 
 
 def _named(spec: NodeSpec, columns: Sequence[Column], incomplete: set[str]) -> list[Key]:

@@ -36,6 +36,9 @@ class Scheduler(Generic[R]):
             else:
                 stack.pop()
 
+    def not_begun(self, relations: Iterable[R]) -> list[R]:
+        return [relation for relation in relations if relation not in self._begun]
+
     def after_unfinished(self, relations: Iterable[R], task: Iterator[R]) -> None:
         """If any of these are unfinished, run the task as soon as they all are finished."""
         if unfinished := [relation for relation in relations if relation in self._unfinished]:

@@ -12,15 +12,14 @@ from heapq import heapify, heappop, heappush
 from operator import attrgetter
 from typing import NamedTuple
 
+_CODE = r"""(?: '(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | [^'"] )*?"""
+"""What is inside a tag. A string in it may hold the tag's closing braces."""
 _TAG = re.compile(
-    r"""\{\#.*?\#\}
-    | \{%[-+]?\s*(?P<keyword>\w*)(?:'[^'\n]*'|"[^"\n]*"|[^'"])*?%\}
-    | \{\{(?:'[^']*'|"[^"]*"|[^'"])*?\}\}
-    | \{\{.*?\}\} | \{%.*?%\}""",
+    r"\{\# .*? \#\}  |  \{% [-+]? \s* (?P<keyword>\w*) CODE %\}  |  \{\{ CODE \}\}".replace("CODE", _CODE),
     re.DOTALL | re.VERBOSE,
 )
 _MAKES_NOTHING = re.compile(r"\{\{-?\s*config\s*\(")
-_CAPTURES = re.compile(r"\{%[-+]?\s*(?:macro\b|call\b|set\s+\w+\s*-?%\})")
+_CAPTURES = re.compile(r"\{%[-+]?\s*(?:macro\b|call\b|set\b[^=]*$)")
 """The body of such a block goes into a variable or a macro, and not straight into the SQL."""
 
 

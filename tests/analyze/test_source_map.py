@@ -47,6 +47,7 @@ def typed(template, word):
         "select\n{% for n in 'pq' %}\n  a as {{ n }}{% if not loop.last %},{% endif %}\n{% endfor %}\n, c",
         "select a from {{ ref('x') }} {% if false %} where z {% else %} where c {% endif %}",
         "select a, c from {{ ref('x') }}" + " union all select a, c from {{ ref('x') }}" * 3,
+        r"select {{ echo('it\'s') }}, a, {{ echo('x') }}, c",
         "select {{ echo('}}') }}, a {% set z = '%}' %}, c",
     ],
 )

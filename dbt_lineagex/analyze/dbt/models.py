@@ -28,7 +28,9 @@ class Models:
         self._namespace = namespace
         self._traits = namespace.traits
         self._sql_only = sql_only
-        self._old_names = old_names
+        self._old_names: dict[str, dict[str, str]] = {}
+        for (node, column), old_name in old_names.items():
+            self._old_names.setdefault(node, {})[column] = old_name
         self._specs = dict(namespace.specs)
         self._tables: dict[str, Table] = {}
         self._engine = Engine(self._task, self._traits, namespace.project.functions, cache)
@@ -73,7 +75,7 @@ class Models:
         selected = [StoredColumn(c.name, c.type or types.get(c.name, "")) for c in spec.resolution.columns]
         made = ColumnList(tuple(selected), spec.is_model and spec.resolution.complete)
         readable = readable_columns(made, spec.listed, self._traits, sql_only=self._sql_only)
-        columns = table_columns(readable, lambda name: self._old_names.get((spec.id, name), name))
+        columns = table_columns(readable, self._old_names.get(spec.id, {}))
         return Table(spec.id, columns, readable.complete, spec.about.dbt_ids[0] if spec.about.dbt_ids else "")
 
     def _take(self, node: str, resolution: Resolution) -> None:

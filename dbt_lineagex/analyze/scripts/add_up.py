@@ -29,7 +29,7 @@ def added_up(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolut
             moved = _moved_column(column, len(steps), len(clauses))
             writers.setdefault(traits.column_key(column.name), []).append((position, moved))
         steps += [_moved_step(step, lines, len(steps)) for step in part.steps]
-        clauses += [_lowered(clause, lines) for clause in part.clauses]
+        clauses += [_moved_lines(clause, lines) for clause in part.clauses]
         for read in part.reads:
             reads.setdefault((read.node, read.column), replace(read, line=read.line and read.line + lines))
     columns = tuple(_combined(written, steps) for written in writers.values())
@@ -53,13 +53,13 @@ def added_up(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolut
     )
 
 
-def _lowered(item: _Lines, lines: int) -> _Lines:
+def _moved_lines(item: _Lines, lines: int) -> _Lines:
     return replace(item, line=item.line + lines, end_line=item.end_line + lines) if item.line else item
 
 
 def _moved_step(step: Step, lines: int, steps: int) -> Step:
     inputs = tuple(replace(one, step=one.step + steps) if one.step >= 0 else one for one in step.inputs)
-    return replace(_lowered(step, lines), inputs=inputs)
+    return replace(_moved_lines(step, lines), inputs=inputs)
 
 
 def _moved_column(column: Column, steps: int, clauses: int) -> Column:
@@ -68,7 +68,7 @@ def _moved_column(column: Column, steps: int, clauses: int) -> Column:
 
 
 def _combined(written: list[tuple[int, Column]], steps: list[Step]) -> Column:
-    """One column from all that write it. A later write overwrites an earlier, so their places count."""
+    """One column from all that write it. A later write overwrites an earlier, so their order counts."""
     columns = [column for _, column in written]
     context = _fingerprint(f"{position} {column.context}" for position, column in written)
     if len(columns) == 1:

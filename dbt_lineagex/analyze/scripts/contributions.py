@@ -24,8 +24,6 @@ from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.sql.script.actions import Create, DeclaredColumn, LikeTable, NameParts, Write
 from dbt_lineagex.sql.script.cursor import problem_at
 
-_UNKNOWN: DeclaredColumns = ColumnList()
-
 
 @dataclass(frozen=True)
 class Contribution:
@@ -63,8 +61,8 @@ class ScriptResolver:
         self.diagnostics: list[Diagnostic] = []
         self._old_names = old_names
         self._engine = Engine(self._task, self.traits, functions, Cache())
-        self._columns: dict[SchemaObject, DeclaredColumns] = {}
-        """Before any ALTER."""
+        self._columns: dict[SchemaObject, dict[int, DeclaredColumns]] = {}
+        """By the number of changes that ALTER has made, as are the tables."""
         self._tables: dict[SchemaObject, dict[int, Table]] = {}
         self._inserts: dict[SchemaObject, list[tuple[Site, Write]]] = {}
 
@@ -81,9 +79,13 @@ class ScriptResolver:
         return [*self.definitions.values(), *self.writes]
 
     def columns(self, version: Version) -> DeclaredColumns:
-        relation = version.relation
-        first = self._columns.get(relation) or self._with_catalog(relation, _UNKNOWN)
-        return altered(first, relation.changes[: version.changes], self.traits)
+        relation, changes = version
+        if relation not in self._columns:
+            self._set_columns(relation, ColumnList())
+        known = self._columns[relation]
+        if changes not in known:
+            known[changes] = altered(known[0], relation.changes[:changes], self.traits)
+        return known[changes]
 
     def _task(self, relation: SchemaObject) -> Iterator[SchemaObject]:
         if relation.site and relation.create:
@@ -181,14 +183,12 @@ class ScriptResolver:
     def _find(self, names: _Names, parts: NameParts) -> tuple[Table, SchemaObject | None]:
         if parts not in names.versions:
             names.versions[parts] = self._version(names, parts)
-        relation, changes = version = names.versions[parts]
+        version = names.versions[parts]
+        relation = version.relation
         if relation is names.inserted and not relation.is_declared:
             # The columns that other statements insert have no known order, so they give this one none.
             return Table(self.ids.of(relation), complete=False, missing=self._is_missing(relation)), None
-        tables = self._tables.setdefault(relation, {})
-        if changes not in tables:
-            tables[changes] = self._table(version)
-        return tables[changes], relation
+        return self._table(version), relation
 
     def _seen(self, names: _Names) -> dict[str, Version]:
         """An id that the target shares with a relation that is read stands for the one that is read."""
@@ -196,23 +196,21 @@ class ScriptResolver:
         return {self.ids.of(version.relation): version for _, version in target_first}
 
     def _table(self, version: Version) -> Table:
-        node, listed = self.ids.of(version.relation), self.columns(version)
+        relation, changes = version
+        node, listed = self.ids.of(relation), self.columns(version)
+        tables = self._tables[relation]
+        if changes not in tables:
+            final = {c.name: version.final_name(c.name, self.traits)[0] for c in listed.columns}
+            identities = {name: self._old_names.get((node, last), last) for name, last in final.items()}
+            columns = table_columns(listed, identities)
+            tables[changes] = Table(node, columns, listed.complete, missing=self._is_missing(relation))
+        return tables[changes]
 
-        def identity(column: str) -> str:
-            name = version.final_name(column, self.traits)[0]
-            return self._old_names.get((node, name), name)
-
-        missing = self._is_missing(version.relation)
-        return Table(node, table_columns(listed, identity), listed.complete, missing=missing)
-
-    def _set_columns(self, relation: SchemaObject, columns: DeclaredColumns) -> None:
-        self._columns[relation] = self._with_catalog(relation, columns)
-        self._tables.pop(relation, None)
-
-    def _with_catalog(self, relation: SchemaObject, made: DeclaredColumns) -> DeclaredColumns:
+    def _set_columns(self, relation: SchemaObject, made: DeclaredColumns) -> None:
         stored = relation.stored.columns if relation.stored else ()
         listed = ColumnList(tuple(DeclaredColumn(c.name, c.type, c.generated) for c in stored), bool(stored))
-        return readable_columns(made, listed, self.traits, sql_only=True)
+        self._columns[relation] = {0: readable_columns(made, listed, self.traits, sql_only=True)}
+        self._tables[relation] = {}
 
     def _is_missing(self, relation: SchemaObject) -> bool:
         return not relation.is_declared and relation.name.database in self.traits.syntax.empty_databases

@@ -56,8 +56,6 @@ def of_query(
 
 
 def altered(before: DeclaredColumns, changes: Sequence[Change], traits: Traits) -> DeclaredColumns:
-    if not changes:
-        return before
     key = traits.column_key
     columns = {key(column.name): column for column in before.columns}
     for change in changes:
