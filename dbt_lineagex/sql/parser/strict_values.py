@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import Tokenizer, TokenType, exp
 
 from dbt_lineagex.sql.parser.strict import Parser, StrictParser
-from dbt_lineagex.sql.parser.versions import Backports, GroupingBackport
+from dbt_lineagex.sql.parser.versions import Backports
 
 _TIME_UNITS = """
     MILLENNIUM CENTURY DECADE YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND
@@ -67,7 +67,7 @@ def special_syntax(known: str, **own: CallParser) -> dict[str, CallParser]:
     return {name: checked(syntax) for name, syntax in (stock | own).items()}
 
 
-class ValueParser(Backports, GroupingBackport, StrictParser):
+class ValueParser(Backports, StrictParser):
     SUPPORTS_NTH_VALUE_FROM_MODIFIER = True
     NO_PAREN_IF_COMMANDS = False
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
@@ -73,7 +74,24 @@ def merge_by_name(tokens: list[Token], at: int) -> None:
     tokens[at + 2 : at + 4] = [*keyword, token_at(name, TokenType.STAR, "*")]
 
 
-class Backports(ParserLayer):
+class _GroupingBackport(ParserLayer):
+    @until(19)
+    @workaround(
+        "select a from t group by cube (a) union (select x from u)",
+        re.compile("(?i)CUBE|ROLLUP|GROUPING SETS"),
+    )
+    def _parse_csv(self, parse_method: Callable[[], Any], sep: TokenType = TokenType.COMMA) -> list[Any]:
+        """After a CUBE, older releases look for another key without a comma, and find `union (...)`."""
+
+        def grouping() -> Any:
+            return self._parse_grouping_sets() or self._parse_cube_or_rollup() or parse_method()
+
+        return super()._parse_csv(
+            grouping if self._prev.token_type is TokenType.GROUP_BY else parse_method, sep
+        )
+
+
+class Backports(_GroupingBackport):
     """Lets every release read what the others do, into the same tree."""
 
     @until(20)
@@ -89,6 +107,22 @@ class Backports(ParserLayer):
         return (
             exp.EQ(this=target, expression=self._parse_disjunction()) if self._match(TokenType.EQ) else target
         )
+
+    @until(26)
+    @workaround("select a from (select a from t union (select x from u) order by 1 limit 5) s")
+    def _parse_set_operations(self, this: exp.Expr | None) -> exp.Expr | None:
+        query = super()._parse_set_operations(this)
+        return self._parse_query_modifiers(query) if isinstance(query, exp.SetOperation) else query
+
+    @until(13)
+    @workaround("select ((select x from u), a) = (1, 2) from t", "( ( SELECT|WITH|VALUES|(")
+    def _parse_paren(self) -> exp.Expr | None:
+        """Older releases drop what follows a subquery that begins a tuple."""
+        if self._match_pair(TokenType.L_PAREN, TokenType.L_PAREN, advance=False):
+            after = closing_bracket(self._tokens, self._index + 1) + 1
+            if after < len(self._tokens) and self._tokens[after].token_type is TokenType.COMMA:
+                return exp.Tuple(expressions=self._parse_wrapped(self._parse_expressions))
+        return super()._parse_paren()
 
     @until(14)
     @workaround("insert into t set a = (select max(x) from u), b = 1")
@@ -230,6 +264,17 @@ class Backports(ParserLayer):
         if tokens[at].end + 1 == tokens[at + 1].start:
             del tokens[at]
 
+    @since(31)
+    @repairs("select y from t, (lateral (select a) p join u on p.a = x)", "LATERAL|UNNEST")
+    @staticmethod
+    def joined_laterals(tree: exp.Expr) -> None:
+        """Newer releases wrap one that begins a chain of joins in a table."""
+        for table in list(tree.find_all(exp.Table)):
+            if isinstance(item := table.this, (exp.Lateral, exp.Unnest)):
+                for key in ("alias", "joins"):
+                    item.set(key, table.args.get(key) or item.args.get(key))
+                table.replace(item)
+
 
 class BigQueryBackports(ParserLayer):
     @since(31)
@@ -239,19 +284,6 @@ class BigQueryBackports(ParserLayer):
         """Newer releases wrap the table in a node of its own."""
         for wrapper in [node for node in tree.walk() if node.key == "tableargument"]:
             wrapper.replace(wrapper.this)
-
-
-class GroupingBackport(ParserLayer):
-    """For our strict grammars, which would refuse the comma in `GROUP BY a, CUBE (b)`."""
-
-    @until(19)
-    def _parse_csv(self, parse_method: Callable[[], Any], sep: TokenType = TokenType.COMMA) -> list[Any]:
-        def grouping() -> Any:
-            return self._parse_grouping_sets() or self._parse_cube_or_rollup() or parse_method()
-
-        return super()._parse_csv(
-            grouping if self._prev.token_type is TokenType.GROUP_BY else parse_method, sep
-        )
 
 
 class TableQueryBackport(ParserLayer):
