@@ -74,6 +74,11 @@ def merge_by_name(tokens: list[Token], at: int) -> None:
     tokens[at + 2 : at + 4] = [*keyword, token_at(name, TokenType.STAR, "*")]
 
 
+def _orders_an_argument(tree: exp.Expr) -> bool:
+    """A union's ORDER BY or LIMIT has been taken for that of the call around it."""
+    return any(isinstance(node.this, exp.SetOperation) for node in tree.find_all(exp.Order, exp.Limit))
+
+
 class _GroupingBackport(ParserLayer):
     @until(19)
     @workaround(
@@ -109,7 +114,11 @@ class Backports(_GroupingBackport):
         )
 
     @until(26)
-    @workaround("select a from (select a from t union (select x from u) order by 1 limit 5) s")
+    @workaround(
+        "select array(select a from t union (select x from u) order by a limit 5)",
+        "UNION|EXCEPT|INTERSECT",
+        misread=_orders_an_argument,
+    )
     def _parse_set_operations(self, this: exp.Expr | None) -> exp.Expr | None:
         query = super()._parse_set_operations(this)
         return self._parse_query_modifiers(query) if isinstance(query, exp.SetOperation) else query
