@@ -273,7 +273,7 @@ class Backports(_GroupingBackport):
         if tokens[at].end + 1 == tokens[at + 1].start:
             del tokens[at]
 
-    @since(31)
+    @since(36)
     @repairs("select y from t, (lateral (select a) p join u on p.a = x)", "LATERAL|UNNEST")
     @staticmethod
     def joined_laterals(tree: exp.Expr) -> None:
