@@ -32,6 +32,7 @@ def resolution_of(relation: Relation, walk: Walk) -> Resolution:
             else "a function or struct is expanded, and its columns are not all known"
         )
         diagnostics.append(diagnose("unexpanded_star", message, subject=tables))
+    rows = [relation.rows.fingerprint, *(rest.term.exact for rest in relation.rest), *walk.skipped]
     rival = len(relation.rest) > 1
     return Resolution(
         columns=tuple(columns),
@@ -45,7 +46,7 @@ def resolution_of(relation: Relation, walk: Walk) -> Resolution:
         referenced=clauses.references(own),
         steps=tuple(steps.listed),
         clauses=tuple(clauses.listed),
-        rows=digest(" ".join([relation.rows.fingerprint, *(rest.term.exact for rest in relation.rest)])),
+        rows=digest(" ".join(rows)),
         reads=first_reads(walk.mentions),
         diagnostics=tuple(sorted(diagnostics, key=lambda found: (found.line, found.column))),
     )

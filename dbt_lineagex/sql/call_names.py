@@ -8,7 +8,6 @@ copy a `sqlglot.meta` comment from the name's token into the node's `meta`, so w
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
-from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
@@ -19,12 +18,13 @@ from dbt_lineagex.sql.parser.versions import meta_get
 
 def mark_names(tokens: Sequence[Token], functions: Container[str]) -> None:
     """Have the parser note where it reads the name of any of these upper-case functions."""
-    bracket = TokenType.L_PAREN
-    for token, following in pairwise((*tokens, *tokens[-1:])):
-        if following.token_type is bracket and token.text.upper() in functions:
-            token.comments = [f"sqlglot.meta name_span={token.start}:{token.end + 1}"]
-        elif token.comments:
+    bracket, name = TokenType.L_PAREN, None
+    for token in tokens:
+        if token.comments:
             token.comments = []  # The author's own could hold such orders to sqlglot.
+        if token.token_type is bracket and name and name.text.upper() in functions:
+            name.comments = [f"sqlglot.meta name_span={name.start}:{name.end + 1}"]
+        name = token
 
 
 def name_span(node: exp.Expr) -> Span | None:

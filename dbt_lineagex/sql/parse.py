@@ -29,6 +29,7 @@ from dbt_lineagex.sql.parser.limits import (
     too_long,
 )
 from dbt_lineagex.sql.parser.outline import Outline
+from dbt_lineagex.sql.parser.versions import meta_get
 from dbt_lineagex.sql.traits import Traits
 from dbt_lineagex.sql.variables import tokenize_with_variables
 
@@ -50,6 +51,8 @@ class Parsed:
     tokens: list[Token]
     outline: Outline
     tree: exp.Expr
+    skipped: tuple[str, ...]
+    """The words that workarounds have left out of the tree, such as the IGNORE of `UPDATE IGNORE t`."""
     variables: frozenset[str] = frozenset()
     """The lower-case names that its script has declared before it, which look like columns."""
 
@@ -104,7 +107,7 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
     if len(statements) != 1:
         found = f"{len(statements)} statements" if statements else "none"
         raise Unparsable(diagnose("parse_error", f"expected one SQL statement, found {found}", line=1))
-    return Parsed(sql, traits, tokens, outline, statements[0])
+    return Parsed(sql, traits, tokens, outline, statements[0], meta_get(statements[0], "skipped") or ())
 
 
 def _without_bodies(tokens: list[Token], ctes: frozenset[str]) -> list[Token]:

@@ -5,7 +5,7 @@ import pytest
 from dbt_lineagex.sql.dialects import every_dialect, traits_of
 from dbt_lineagex.sql.parse import grammar_of
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
-from dbt_lineagex.sql.parser.triggers import TokenSearch
+from dbt_lineagex.sql.parser.triggers import TriggerSearch
 from dbt_lineagex.sql.parser.workarounds import declared_in
 from tests.support.resolving import always_extended, codes, named, resolve
 
@@ -46,7 +46,8 @@ def test_an_example_holds_its_trigger(dialect, workaround):
     ],
 )
 def test_a_trigger_matches_tokens(trigger, sql, starts):
-    assert TokenSearch(grammar_of(traits_of("postgres")).tokenize(sql)).find(trigger) == starts
+    tokens = grammar_of(traits_of("postgres")).tokenize(sql)
+    assert TriggerSearch([trigger]).find(tokens).get(trigger, []) == starts
 
 
 @pytest.mark.parametrize("before", ["", "/* @x */", "@ 1 as n,", "'@x' as n,"])

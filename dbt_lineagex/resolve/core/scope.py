@@ -33,6 +33,7 @@ class Walk:
     ) -> None:
         self.sql = parsed.sql
         self.outline = parsed.outline
+        self.skipped = parsed.skipped
         self.traits = parsed.traits
         self.functions = function_table(parsed.traits)
         self.script_variables = parsed.variables

@@ -18,7 +18,7 @@ from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.parser.interpreted import ParserLayer, interpreted
 from dbt_lineagex.sql.parser.limits import Bounded, budget
-from dbt_lineagex.sql.parser.triggers import TokenSearch, rare_words
+from dbt_lineagex.sql.parser.triggers import TriggerSearch, spelling
 from dbt_lineagex.sql.parser.workarounds import Workaround, declared_in
 
 MISSING_PART = (TypeError, ValueError, IndexError)
@@ -40,9 +40,7 @@ class Grammar:
         self.layer = layer
         self._also_for = also_for
         self.workarounds = declared_in(layer) if layer else {}
-        self._triggered = [
-            (one, rare_words(one.triggers)) for one in self.workarounds.values() if one.triggers
-        ]
+        self._search = TriggerSearch(trigger for one in self.workarounds.values() for trigger in one.triggers)
 
     def of_relative(self, name: str) -> Grammar:
         """It has the same workarounds, over sqlglot's dialect of its own name."""
@@ -65,10 +63,10 @@ class Grammar:
     def parse(self, tokens: list[Token], sql: str, *, watched: bool = False) -> Trees:
         """Only the extended parser can be `watched`, and stopped if it takes too long."""
         if not self.layer:
-            return self.parse_stock(tokens, sql)
+            return self._parse_stock(tokens, sql)
         fired = self.fired(tokens)
         trees = None if watched else self._trusted_stock_trees(tokens, sql, fired)
-        trees = trees or self.parse_extended(tokens, sql)
+        trees = trees or self._parse_extended(tokens, sql, fired)
         for tree, one in product(filter(None, trees), fired):
             if one.repair:
                 one.repair(tree)
@@ -78,28 +76,37 @@ class Grammar:
         if not all(one.misread or one.repair for one in fired):
             return None
         try:
-            trees = self.parse_stock(tokens, sql)
+            trees = self._parse_stock(tokens, sql)
         except (ParseError, *MISSING_PART):
             return None
         misread = any(one.misread(tree) for one in fired if one.misread for tree in trees if tree)
         return None if misread else trees
 
     def fired(self, tokens: list[Token]) -> list[Workaround]:
-        search = TokenSearch(tokens)
-        possible = (one for one, words in self._triggered if not words or search.has_any(words))
-        return [one for one in possible if any(map(search.find, one.triggers))]
+        found = self._search.find(tokens).keys()
+        return (
+            [one for one in self.workarounds.values() if not found.isdisjoint(one.triggers)] if found else []
+        )
 
-    def parse_stock(self, tokens: list[Token], sql: str) -> Trees:
+    def _parse_stock(self, tokens: list[Token], sql: str) -> Trees:
         return self.dialect.parser(max_nodes=budget(tokens)).parse(tokens, sql)
 
-    def parse_extended(self, tokens: list[Token], sql: str) -> Trees:
-        tokens = list(tokens)
-        for one in self.fired(tokens):
+    def _parse_extended(self, tokens: list[Token], sql: str, fired: list[Workaround]) -> Trees:
+        """A phrase that a rewrite only drops may still change what is stored, so it is kept in `meta`."""
+        skipped: list[Token] = []
+        for one in fired:
             if one.rewrite:
-                find = TokenSearch(tokens).find
-                for at in sorted({at for trigger in one.triggers for at in find(trigger)}, reverse=True):
+                found, written, tokens = self._search.find(tokens), tokens, list(tokens)
+                for at in sorted(
+                    {at for trigger in one.triggers for at in found.get(trigger, ())}, reverse=True
+                ):
                     one.rewrite(tokens, at)
-        return self._extended(dialect=self.dialect, max_nodes=budget(tokens)).parse(tokens, sql)
+                if (kept := set(tokens)).issubset(written):
+                    skipped += (token for token in written if token not in kept)
+        trees = self._extended(dialect=self.dialect, max_nodes=budget(tokens)).parse(tokens, sql)
+        for tree in filter(None, trees if skipped else ()):
+            tree.meta["skipped"] = tuple(map(spelling, skipped))
+        return trees
 
     @cached_property
     def _extended(self) -> type[ParserLayer]:

@@ -16,9 +16,9 @@ A trigger may instead be a regular expression for the whole text of one bare tok
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
-from itertools import groupby, product
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlglot.tokenizer_core import Token, TokenType
@@ -37,74 +37,65 @@ def word(token: Token) -> str:
     return _KINDS.get(token.token_type) or token.text.upper()
 
 
+def spelling(token: Token) -> str:
+    """Its text, in upper case unless that would change its meaning."""
+    return token.text if token.token_type in _KINDS else token.text.upper()
+
+
 class _Step(NamedTuple):
     words: frozenset[str]
     wanted: bool
 
-    def is_literal(self) -> bool:
-        return self.wanted and self.words.isdisjoint(_KINDS.values())
-
 
 class _Phrase(NamedTuple):
+    trigger: Trigger
     steps: list[_Step]
     anchor: int
     """The step to look for first."""
-    runs: list[str]
-    """Each spelling of its longest run of literal steps. Looking for these only saves time."""
 
 
-class TokenSearch:
-    """One pass over the tokens collects their texts, which rule out nearly every trigger."""
+class TriggerSearch:
+    """Looks for many triggers in one pass over the tokens."""
 
-    def __init__(self, tokens: list[Token]) -> None:
-        self._tokens = tokens
-        self._texts = [token.text for token in tokens]
-        self._distinct = set(self._texts)
-        self._words = set(map(str.upper, self._distinct))
+    def __init__(self, triggers: Iterable[Trigger]) -> None:
+        self._by_anchor: dict[str, list[_Phrase]] = defaultdict(list)
+        self._patterns: list[re.Pattern[str]] = []
+        for trigger in dict.fromkeys(triggers):
+            if isinstance(trigger, str):
+                phrase = _phrase(trigger)
+                for text in phrase.steps[phrase.anchor].words:
+                    self._by_anchor[text].append(phrase)
+            else:
+                self._patterns.append(trigger)
+        self._anchored_at = lru_cache(10_000)(self._phrases_anchored_at)
 
-    def has_any(self, words: frozenset[str]) -> bool:
-        return not words.isdisjoint(self._words)
+    def find(self, tokens: list[Token]) -> dict[Trigger, list[int]]:
+        """The triggers that match, each with the index of the first token of every match."""
+        found: dict[Trigger, list[int]] = {}
+        anchored_at = self._anchored_at
+        for i in [i for i, token in enumerate(tokens) if anchored_at(token.text)]:
+            for trigger, steps, anchor in anchored_at(tokens[i].text):
+                if tokens[i].token_type not in _KINDS and _matches(steps, tokens, i - anchor):
+                    found.setdefault(trigger, []).append(i - anchor)
+        return found
 
-    def find(self, trigger: Trigger) -> list[int]:
-        """The index of the first token of each match."""
-        tokens = self._tokens
-        if not isinstance(trigger, str):
-            found = self._indexes(filter(trigger.fullmatch, self._distinct))
-            return [i for i in found if tokens[i].token_type not in _KINDS]
-        steps, anchor, runs = _phrase(trigger)
-        rare = steps[anchor].words
-        if not (self.has_any(rare) and any(run in self._line for run in runs)):
-            return []
-        found = self._indexes(text for text in self._distinct if text.upper() in rare)
-        starts = [i - anchor for i in found if 0 <= i - anchor <= len(tokens) - len(steps)]
-        for offset, (words, wanted) in enumerate(steps):
-            starts = [i for i in starts if (word(tokens[i + offset]) in words) is wanted]
-        return starts
-
-    def _indexes(self, texts: Iterable[str]) -> list[int]:
-        wanted = set(texts)
-        return [i for i, text in enumerate(self._texts) if text in wanted] if wanted else []
-
-    @cached_property
-    def _line(self) -> str:
-        return " ".join(self._texts).upper()
+    def _phrases_anchored_at(self, text: str) -> list[_Phrase]:
+        matching = [_Phrase(pattern, [], 0) for pattern in self._patterns if pattern.fullmatch(text)]
+        return self._by_anchor.get(text.upper(), []) + matching
 
 
-def rare_words(triggers: Sequence[Trigger]) -> frozenset[str]:
-    """None of the triggers matches unless one of these words is there. Empty if that can't be said."""
-    phrases = [_phrase(trigger) for trigger in triggers if isinstance(trigger, str)]
-    return frozenset().union(
-        *(one.steps[one.anchor].words for one in phrases if len(phrases) == len(triggers))
+def _matches(steps: list[_Step], tokens: list[Token], start: int) -> bool:
+    return 0 <= start <= len(tokens) - len(steps) and all(
+        (word(tokens[at]) in words) is wanted for at, (words, wanted) in enumerate(steps, start)
     )
 
 
-@cache
 def _phrase(trigger: str) -> _Phrase:
     steps = []
     for step in trigger.split():
         choices = () if step == "any" else re.split(r"(?<=.)\|(?=.)", step.removeprefix("!"))
         steps.append(_Step(frozenset(choices), wanted=step != "any" and step[0] != "!"))
-    runs = [[step.words for step in run] for literal, run in groupby(steps, _Step.is_literal) if literal]
+    literal = (step for step in steps if step.wanted and step.words.isdisjoint(_KINDS.values()))
     # A long word is taken to be a rare one.
-    rare = max(filter(_Step.is_literal, steps), key=lambda step: min(map(len, step.words)))
-    return _Phrase(steps, steps.index(rare), [" ".join(words) for words in product(*max(runs, key=len))])
+    rare = max(literal, key=lambda step: min(map(len, step.words)))
+    return _Phrase(trigger, steps, steps.index(rare))

@@ -68,14 +68,8 @@ def read_query_or_write(head: Cursor) -> Iterator[Action]:
 
 def _for_parser(head: Cursor) -> str:
     """The statement in words that the parser knows, with every name at its own offset."""
-    sql = head.sql
-    if head.word in ("REPLACE", "UPSERT"):
-        sql = "INSERT".ljust(len(head.word)) + sql[len(head.word) :]
-    # T-SQL's `UPDATE TOP (5) t` names no column.
-    if head.word in WRITE_VERBS and [head.peek(ahead).word for ahead in (1, 2, 4)] == ["TOP", "(", ")"]:
-        start, end = head.peek(1).start, head.peek(5 if head.peek(5).word == "PERCENT" else 4).end
-        sql = sql[:start] + blank(sql[start:end]) + sql[end:]
-    return sql
+    is_insert = head.word in ("REPLACE", "UPSERT")
+    return "INSERT".ljust(len(head.word)) + head.sql[len(head.word) :] if is_insert else head.sql
 
 
 def mutation_as_write(cursor: Cursor) -> str | None:
