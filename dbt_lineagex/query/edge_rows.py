@@ -11,9 +11,9 @@ from msgspec.structs import asdict
 from dbt_lineagex.data.answers import CountedEdgeRow, EdgeRow
 from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.lineage import Edge, Node
+from dbt_lineagex.data.traversal import deepest_first
 from dbt_lineagex.query.formulas import Formulas, cut
 from dbt_lineagex.query.index import ROWS, Index, edges_of, sources_of
-from dbt_lineagex.query.traversal import deepest_first
 from dbt_lineagex.sql.dialects import stored_traits
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.syntax import Syntax

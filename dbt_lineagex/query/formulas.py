@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
-from dbt_lineagex.query.traversal import deepest_first, reachable
+from dbt_lineagex.data.traversal import deepest_first, reachable
 from dbt_lineagex.sql.lexer import Lexer
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.syntax import Syntax

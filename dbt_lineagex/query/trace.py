@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from dbt_lineagex.data.answers import ColumnName, Gap, Trace, TraceClause, TraceInput, TraceStep
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Edge, Input, Node
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.formulas import input_name, only_copies
 from dbt_lineagex.query.gaps import column_doubt, hidden_reads, in_order, lost_statements
 from dbt_lineagex.query.impact import order_picks_rows
 from dbt_lineagex.query.index import Index, sources_of
-from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.query.views import without_views
 from dbt_lineagex.sql.dialects import stored_traits
 from dbt_lineagex.sql.normalise import one_line

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.edges import REFERENCED, compose, merge
 from dbt_lineagex.data.lineage import Column, Edge, Input, Lineage, Node, Step
+from dbt_lineagex.data.traversal import deepest_first, reachable
 from dbt_lineagex.query.index import Index
-from dbt_lineagex.query.traversal import deepest_first, reachable
 
 IN_A_VIEW = "a view"
 """The `block` of the steps and clauses that a reader takes over from a view."""

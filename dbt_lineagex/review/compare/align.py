@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.edges import Key, rename_upstream
 from dbt_lineagex.data.lineage import Column, Lineage, Node
-from dbt_lineagex.query.traversal import reachable
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.traits import Traits
 

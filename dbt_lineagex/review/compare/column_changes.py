@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dbt_lineagex.data.lineage import Column, Node, Step
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import sources_of
-from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.compare.align import Renames, numbered
 from dbt_lineagex.review.compare.links import joined
 from dbt_lineagex.review.findings import Aspect, ColumnChange, ColumnState, FieldChange, FormulaStep

@@ -8,9 +8,9 @@ from typing import Literal
 
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.impact import selector, spread
 from dbt_lineagex.query.index import ROWS, Index
-from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.findings import Impact, NodeChange, Reach
 from dbt_lineagex.sql.dialects import traits_of
 

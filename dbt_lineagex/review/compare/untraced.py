@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Lineage
-from dbt_lineagex.query.traversal import reachable
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of

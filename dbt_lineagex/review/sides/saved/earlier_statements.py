@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Project, Script, table_of
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import Index
-from dbt_lineagex.query.traversal import reachable
 from dbt_lineagex.review.sides.saved.same_sql import lasting_name, was_made_from
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.secrets import mask
