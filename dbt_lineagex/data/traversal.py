@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
@@ -38,3 +38,17 @@ def deepest_first(starts: Iterable[T], after: Callable[[T], Iterable[T]]) -> lis
             if path:
                 found.append(path.pop())
     return found
+
+
+class Numbering(Generic[T]):
+    """Gives each item the next position when it is first met. `listed` may grow during a loop over it."""
+
+    def __init__(self) -> None:
+        self.listed: list[T] = []
+        self._positions: dict[T, int] = {}
+
+    def number(self, item: T) -> int:
+        position = self._positions.setdefault(item, len(self.listed))
+        if position == len(self.listed):
+            self.listed.append(item)
+        return position

@@ -34,7 +34,7 @@ def _unexplained(index: Index, node: Node) -> Iterator[CheckFinding]:
     """What limits the check of a node that has no diagnostic to say so."""
     if (not node.resolved or node.freshness != "current") and (gap := hidden_reads(node)):
         yield CheckFinding(node.id, gap.code, gap.message, node.about.path)
-    elif not node.complete and index.readers(node.id):
+    elif not node.complete and index.readers[node.id]:
         message = "its columns are not all known, so any name read from it passes"
         yield CheckFinding(node.id, "undefined_relation", message, node.about.path)
 

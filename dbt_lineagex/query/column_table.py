@@ -71,11 +71,8 @@ def _written_name(column: Column, node: Node) -> str:
     repeated = {problem.subject[0] for problem in node.diagnostics if problem.code == "duplicate_column"}
     stem = column.name.rpartition("_")[0]
     copied = column.direct[0].column if column.direct else ""
-    return (
-        stem
-        if stem in repeated and stem == (node.steps[column.step].name if column.step >= 0 else copied)
-        else column.name
-    )
+    own = node.steps[column.step].name if column.step >= 0 else copied
+    return stem if stem in repeated and stem == own else column.name
 
 
 def _column_paths(column: Column, by_step: list[_Paths]) -> _Paths:
@@ -93,9 +90,8 @@ def _paths(step: Step, earlier: list[_Paths], traits: Traits, aggregates: Callab
         # What only steers a value, as `c` does in `SUM(CASE WHEN c ...)`, has that for its kind.
         steers = one.kind in ("conditional", "window")
         here = any(map(aggregates, names)) if steers else one.kind == "aggregation"
-        for source, inner in (
-            earlier[one.step] if one.step >= 0 else {(one.node, one.column): _Path()}
-        ).items():
+        behind = earlier[one.step] if one.step >= 0 else {(one.node, one.column): _Path()}
+        for source, inner in behind.items():
             path = _Path(spelled + inner.functions, here or inner.aggregates)
             paths[source] = paths[source].merged(path) if source in paths else path
     return paths

@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column, Input, Node, Step
 from dbt_lineagex.data.traversal import deepest_first, reachable
+from dbt_lineagex.query.index import step_readers
 from dbt_lineagex.sql.lexer import Lexer
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.syntax import Syntax
@@ -27,10 +28,6 @@ def cut(text: str) -> str:
     return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
 
 
-def input_name(node: Node, read: Input) -> str:
-    return node.steps[read.step].name if read.step >= 0 else read.column
-
-
 def only_copies(step: Step) -> bool:
     """Whether a step is no more than the name of its one input."""
     if step.role != "expression" or len(step.inputs) != 1 or step.inputs[0].kind != "identity":
@@ -43,7 +40,7 @@ class Formulas:
 
     def __init__(self, node: Node, syntax: Syntax) -> None:
         self._syntax = syntax
-        self._steps = node.steps
+        self._node, self._steps = node, node.steps
         self._plain: dict[int, str] = {}
         self._by_source: dict[Key, dict[int, str]] = {}
         self._forked: set[int] = set()
@@ -69,20 +66,19 @@ class Formulas:
         return self._plain[column.step]
 
     @cached_property
-    def _users(self) -> dict[Key | int, list[int]]:
-        users: dict[Key | int, list[int]] = defaultdict(list)
-        for position, step in enumerate(self._steps):
-            for read in step.inputs:
-                users[read.step if read.step >= 0 else (read.node, read.column)].append(position)
-        return users
+    def _readers(self) -> dict[Key | int, list[tuple[int, Input]]]:
+        return step_readers(self._node)
+
+    def _users(self, item: Key | int) -> list[int]:
+        return [position for position, _ in self._readers[item]]
 
     def _from(self, source: Key) -> dict[int, str]:
         """The text of each step that the source reaches. It visits no other, as a UNION may be very wide."""
         if source in self._by_source:
             return self._by_source[source]
         texts = self._by_source[source] = {}
-        first = self._users.get(source, [])
-        reached = reachable(first, lambda position: self._users.get(position, ()))
+        first = self._users(source)
+        reached = reachable(first, self._users)
         copied = set(first)
         branches: dict[int, list[str]] = defaultdict(list)
         for position in sorted(reached, key=self._ranks.__getitem__):
@@ -94,7 +90,7 @@ class Formulas:
             else:
                 text = self._written(position, texts)
             texts[position] = text
-            for user in self._users.get(position, ()):
+            for user in self._users(position):
                 branches[user].append(text)
         return texts
 

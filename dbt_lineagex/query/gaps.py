@@ -54,7 +54,7 @@ def column_doubt(node: Node, column: Column) -> Gap | None:
 
 def downstream_gaps(index: Index, nodes: Collection[str]) -> tuple[Gap, ...]:
     """Why these nodes may be out of date, or their readers read more than is known."""
-    readers = {reader.id: reader for node in nodes for reader in index.readers(node)}
+    readers = {reader.id: reader for node in nodes for reader in index.readers[node]}
     stale = [gap(node, "stale") for node in nodes if index.nodes[node].freshness == "stale"]
     return in_order([*lost_statements(index), *stale, *map(doubt, readers.values())])
 

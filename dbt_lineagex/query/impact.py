@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from dbt_lineagex.data.answers import ColumnName, Effect, ImpactAnswer, ImpactTotals, Reached, ReachedConsumer
 from dbt_lineagex.data.edges import REFERENCED, Key
-from dbt_lineagex.data.lineage import Node
+from dbt_lineagex.data.lineage import Exposure, Node, Test
 from dbt_lineagex.query.gaps import downstream_gaps, hidden_reads
 from dbt_lineagex.query.index import ROWS, Index
 
@@ -63,7 +64,9 @@ def impact(index: Index, changed: Iterable[Key], *, named: bool = True) -> Impac
         _reached((point[0], ROWS, point[2]), reached[point]) for point in _widest_by_node(reached).values()
     ]
     columns = _columns(index, arrivals)
-    tests, exposures = _tests(index, arrivals, by_node), _exposures(index, arrivals, by_node)
+    tests = _consumers(reached_tests(index, arrivals), arrivals)
+    shown = ((one, [by_node[n] for n in one.nodes if n in by_node]) for one in index.lineage.exposures)
+    exposures = _consumers(((exposure, points) for exposure, points in shown if points), arrivals)
     gaps = downstream_gaps(index, {node for node, _, effect in arrivals if effect not in ("named", "order")})
     totals = ImpactTotals(
         nodes=len(nodes),
@@ -93,11 +96,11 @@ def spread(index: Index, changed: Iterable[Key]) -> dict[Point, Arrival]:
         for node, column in changed
     }
     queue: deque[Point] = deque(arrivals)
-    rules = _EffectRules(index)
+    hidden_readers = cache(lambda node: [one for one in index.readers[node] if hidden_reads(one)])
     while queue:
         start = queue.popleft()
         distance = arrivals[start].distance + 1
-        for point, cause in rules.after(start):
+        for point, cause in _effects(start, index, hidden_readers):
             if point not in arrivals:
                 arrivals[point] = Arrival(distance, cause, start[:2])
                 queue.append(point)
@@ -120,48 +123,34 @@ def order_picks_rows(node: Node) -> bool:
     )
 
 
-class _EffectRules:
-    """Which effects an effect has, one edge further downstream."""
-
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._unclear_readers: dict[str, list[Node]] = {}
-
-    def after(self, point: Point) -> Iterator[tuple[Point, str]]:
-        node, column, effect = point
-        if effect == "value":
-            yield from self._after_value((node, column))
-        elif effect in _WHOLE_NODE:
-            # Every reader is affected, even `SELECT count(*) FROM t`, which reads no column.
-            for reader in self._index.readers(node):
-                yield (reader.id, ROWS, effect), "rows" if effect == "rows" else "onward"
-            for dependant in self._index.dependants(node):
-                yield (dependant.id, ROWS, "possible"), "declared"
-
-    def _after_value(self, key: Key) -> Iterator[tuple[Point, str]]:
-        links = self._index.links(key)
+def _effects(
+    point: Point, index: Index, hidden_readers: Callable[[str], list[Node]]
+) -> Iterator[tuple[Point, str]]:
+    """The points one edge further downstream, each with its cause."""
+    source, name, effect = point
+    if effect in _WHOLE_NODE:
+        # Every reader is affected, even `SELECT count(*) FROM t`, which reads no column.
+        for reader in index.readers[source]:
+            yield (reader.id, ROWS, effect), "rows" if effect == "rows" else "onward"
+        for dependant in index.dependants[source]:
+            yield (dependant.id, ROWS, "possible"), "declared"
+    elif effect == "value":
+        links = index.links[source, name]
         for (node, column), kind in links:
             if column:
                 yield (node, column, "value"), "subquery" if kind in REFERENCED else kind
-            elif kind == "sort" and not order_picks_rows(self._index.nodes[node]):
+            elif kind == "sort" and not order_picks_rows(index.nodes[node]):
                 yield (node, ROWS, "order"), kind
             else:
                 yield (node, ROWS, "rows"), kind
-        for reader in self._readers_with_hidden_reads(key[0]):
+        for reader in hidden_readers(source):
             yield (reader.id, ROWS, "possible"), "unknown"
-        if not self._index.nodes[key[0]].complete:
+        if not index.nodes[source].complete:
             # A star that could not be expanded passes the column on without an edge.
             linked = {node for (node, column), _ in links if column}
-            for reader in self._index.readers(key[0]):
+            for reader in index.readers[source]:
                 if not reader.complete and reader.id not in linked:
                     yield (reader.id, ROWS, "possible"), "unknown"
-
-    def _readers_with_hidden_reads(self, node: str) -> list[Node]:
-        if node not in self._unclear_readers:
-            self._unclear_readers[node] = [
-                reader for reader in self._index.readers(node) if hidden_reads(reader)
-            ]
-        return self._unclear_readers[node]
 
 
 def _named_only(
@@ -177,10 +166,10 @@ def _named_only(
     queue = deque(distances)
     while queue:
         key = queue.popleft()
-        for node in index.namers(key):
+        for node in index.namers[key]:
             if node not in reached:
                 found.setdefault((node, ROWS, "named"), Arrival(distances[key] + 1, "named", key))
-        for copy, kind in index.links(key):
+        for copy, kind in index.links[key]:
             # A column that `SELECT *` copies disappears with its source, so follow it too.
             if kind == "identity" and copy not in distances and index.column(copy).step < 0:
                 distances[copy] = distances[key] + 1
@@ -203,57 +192,38 @@ def _reached(point: Point, arrival: Arrival) -> Reached:
     return Reached(*point, arrival.distance, _REASONS[arrival.cause].format(via), via)
 
 
-def _column_point(key: Key, arrivals: Mapping[Point, Arrival]) -> Point | None:
-    points: tuple[Point, ...] = ((*key, "value"), (key[0], ROWS, "rows"), (key[0], ROWS, "possible"))
-    return next((point for point in points if point in arrivals), None)
-
-
 def _columns(index: Index, arrivals: Mapping[Point, Arrival]) -> list[Reached]:
     columns = []
     for node in dict.fromkeys(node for node, _, _ in arrivals):
         for name in index.columns(node):
-            point = _column_point((node, name), arrivals)
+            points: list[Point] = [(node, name, "value"), (node, ROWS, "rows"), (node, ROWS, "possible")]
+            point = next((point for point in points if point in arrivals), None)
             if point and arrivals[point].distance:
                 columns.append(_reached((node, name, point[2]), arrivals[point]))
     return columns
 
 
-def _tests(
-    index: Index, arrivals: Mapping[Point, Arrival], by_node: Mapping[str, Point]
-) -> tuple[ReachedConsumer, ...]:
-    tests = []
-    for test in index.lineage.tests:
-        nodes = [node for node in dict.fromkeys((test.node, *test.nodes)) if node in by_node]
-        if not nodes:
-            continue
+def reached_tests(index: Index, arrivals: Mapping[Point, Arrival]) -> Iterator[tuple[Test, list[Point]]]:
+    """Each with the points that it reads. A test that names no column of a node may read any."""
+    widest = _widest_by_node(arrivals)
+    for test in {test.id: test for node in widest for test in index.tests[node]}.values():
+        nodes = [node for node in (test.node, *test.nodes) if node in widest]
         known = {node for node, _ in test.columns}
         points: list[Point] = [(node, column, "value") for node, column in test.columns]
         points += [(node, ROWS, effect) for node in nodes for effect in _WHOLE_NODE]
-        points += [by_node[node] for node in nodes if node not in known and by_node[node][2] == "value"]
-        if found := _consumer((test.id, test.name, test.type), points, arrivals):
-            tests.append(found)
-    return tuple(sorted(tests, key=lambda test: (test.distance, test.id)))
+        points += [widest[node] for node in nodes if node not in known and widest[node][2] == "value"]
+        if reached := [point for point in points if point in arrivals]:
+            yield test, reached
 
 
-def _exposures(
-    index: Index, arrivals: Mapping[Point, Arrival], by_node: Mapping[str, Point]
+def _consumers(
+    reached: Iterable[tuple[Test | Exposure, list[Point]]], arrivals: Mapping[Point, Arrival]
 ) -> tuple[ReachedConsumer, ...]:
-    exposures = []
-    for exposure in index.lineage.exposures:
-        points = [by_node[node] for node in exposure.nodes if node in by_node]
-        if found := _consumer((exposure.id, exposure.name, exposure.type), points, arrivals):
-            exposures.append(found)
-    return tuple(sorted(exposures, key=lambda exposure: (exposure.distance, exposure.id)))
-
-
-def _consumer(
-    names: tuple[str, str, str], points: Iterable[Point], arrivals: Mapping[Point, Arrival]
-) -> ReachedConsumer | None:
     """A test or an exposure gets the widest effect on anything that it reads."""
-    reached = [point for point in points if point in arrivals]
-    if not reached:
-        return None
-    point = min(reached, key=lambda point: (_WIDEST_FIRST.index(point[2]), arrivals[point].distance))
-    via = ColumnName(*point[:2])
-    reason = _REASONS["rows"].format(via) if point[2] == "rows" else f"reads {via}"
-    return ReachedConsumer(*names, point[2], arrivals[point].distance + 1, reason, via)
+    consumers = []
+    for one, points in reached:
+        point = min(points, key=lambda point: (_WIDEST_FIRST.index(point[2]), arrivals[point].distance))
+        via, distance = ColumnName(*point[:2]), arrivals[point].distance + 1
+        reason = _REASONS["rows"].format(via) if point[2] == "rows" else f"reads {via}"
+        consumers.append(ReachedConsumer(one.id, one.name, one.type, point[2], distance, reason, via))
+    return tuple(sorted(consumers, key=lambda consumer: (consumer.distance, consumer.id)))

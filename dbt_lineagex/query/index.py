@@ -3,17 +3,38 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from dbt_lineagex.data.edges import Key
-from dbt_lineagex.data.lineage import Column, Edge, EdgeKind, Lineage, Node
+from dbt_lineagex.data.lineage import Column, Edge, EdgeKind, Input, Lineage, Node, Test
 
 ROWS = ""
 """As the column of a `Key`, it stands for the node's rows."""
 
 EdgeEnd = tuple[Key, EdgeKind]
 """The downstream end of an edge, and the edge's kind."""
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+def grouped(pairs: Iterable[tuple[K, V]]) -> defaultdict[K, list[V]]:
+    """The values of each key, in their order. Any other key has none."""
+    groups: defaultdict[K, list[V]] = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
+def step_readers(node: Node) -> defaultdict[Key | int, list[tuple[int, Input]]]:
+    """For each upstream column and each step's position, the steps that read it, and how."""
+    return grouped(
+        (read.step if read.step >= 0 else (read.node, read.column), (position, read))
+        for position, step in enumerate(node.steps)
+        for read in step.inputs
+    )
 
 
 def sources_of(node: Node, column: Column) -> tuple[Edge, ...]:
@@ -49,50 +70,31 @@ class Index:
     def column(self, key: Key) -> Column:
         return self.columns(key[0])[key[1]]
 
-    def links(self, key: Key) -> list[EdgeEnd]:
-        """The columns, and the nodes' rows, that are one edge downstream of a column."""
-        return self._links.get(key, [])
-
-    def readers(self, node: str) -> list[Node]:
-        """The nodes whose SQL reads this one. An incremental model is among its own."""
-        return self._readers.get(node, [])
-
-    def dependants(self, node: str) -> list[Node]:
-        """The nodes that declare this one as a parent, though their SQL doesn't name it."""
-        return self._dependants.get(node, [])
-
-    def namers(self, key: Key) -> list[str]:
-        """The nodes whose SQL names a column, whether or not it feeds anything there."""
-        return self._namers.get(key, [])
+    @cached_property
+    def links(self) -> defaultdict[Key, list[EdgeEnd]]:
+        """The columns, and the nodes' rows, that are one edge downstream of each column."""
+        return grouped(
+            ((edge.node, edge.column), ((node.id, column), edge.kind))
+            for node in self.lineage.nodes
+            for edge, column in edges_of(node)
+        )
 
     @cached_property
-    def _links(self) -> dict[Key, list[EdgeEnd]]:
-        links = defaultdict(list)
-        for node in self.lineage.nodes:
-            for edge, column in edges_of(node):
-                links[edge.node, edge.column].append(((node.id, column), edge.kind))
-        return links
+    def readers(self) -> defaultdict[str, list[Node]]:
+        """The nodes whose SQL reads each node. An incremental model is among its own."""
+        return grouped((table, node) for node in self.lineage.nodes for table in node.tables)
 
     @cached_property
-    def _readers(self) -> dict[str, list[Node]]:
-        readers = defaultdict(list)
-        for node in self.lineage.nodes:
-            for table in node.tables:
-                readers[table].append(node)
-        return readers
+    def dependants(self) -> defaultdict[str, list[Node]]:
+        """The nodes that declare each node as a parent, though their SQL doesn't name it."""
+        return grouped((parent, node) for node in self.lineage.nodes for parent in node.also_depends_on)
 
     @cached_property
-    def _dependants(self) -> dict[str, list[Node]]:
-        dependants = defaultdict(list)
-        for node in self.lineage.nodes:
-            for parent in node.also_depends_on:
-                dependants[parent].append(node)
-        return dependants
+    def namers(self) -> defaultdict[Key, list[str]]:
+        """The nodes whose SQL names each column, whether or not it feeds anything there."""
+        return grouped(((one.node, one.column), node.id) for node in self.lineage.nodes for one in node.reads)
 
     @cached_property
-    def _namers(self) -> dict[Key, list[str]]:
-        namers = defaultdict(list)
-        for node in self.lineage.nodes:
-            for read in node.reads:
-                namers[read.node, read.column].append(node.id)
-        return namers
+    def tests(self) -> defaultdict[str, list[Test]]:
+        """The tests that read each node."""
+        return grouped((node, test) for test in self.lineage.tests for node in {test.node, *test.nodes})

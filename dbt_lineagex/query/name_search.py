@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from dbt_lineagex.data.answers import full_name
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Node
-from dbt_lineagex.query.index import ROWS, Index
+from dbt_lineagex.query.index import ROWS, Index, grouped
 from dbt_lineagex.sql.names import split_name
 
 _MOST_LISTED = 10
@@ -47,7 +47,8 @@ class NameSearch:
                         ranked[rank, column.name != wanted].append((node, column.name))
             if ranked:
                 return ranked[min(ranked)]
-        return [key for key in self._all_columns() if key[1].casefold() == _unquoted(text).casefold()]
+        bare = _unquoted(text).casefold()
+        return [key for key in self._columns_of(self._index.nodes) if key[1].casefold() == bare]
 
     def _ranked_nodes(self, name: str) -> Iterator[tuple[str, int]]:
         for node, rank in self._nodes.get(name.casefold(), {}).items():
@@ -59,8 +60,8 @@ class NameSearch:
             for node, rank in self._ranked_nodes(name[: dot.start()]):
                 yield node, rank, name[dot.end() :]
 
-    def _all_columns(self) -> Iterator[Key]:
-        return ((node.id, column.name) for node in self._index.lineage.nodes for column in node.columns)
+    def _columns_of(self, nodes: Iterable[str]) -> list[Key]:
+        return [(node, column) for node in nodes for column in self._index.columns(node)]
 
     def _one(self, text: str, found: list[Key], what: str) -> Key:
         if len(found) == 1:
@@ -69,7 +70,7 @@ class NameSearch:
             raise InputError(f"{text!r} could be any of these; name one exactly:{_listed(found)}")
         name = _unquoted(text)
         if named := [node for node, _ in self._ranked_nodes(name)]:
-            columns = [(node, column) for node in named for column in self._index.columns(node)]
+            columns = self._columns_of(named)
             choice = (
                 f"; name one of its columns:{_listed(columns)}" if columns else ", and has no known columns."
             )
@@ -82,12 +83,11 @@ class NameSearch:
         owner, _, column = name.casefold().rpartition(".")
         owners = self._nodes.get(owner) or self._close_nodes(owner)
         nearest = [(node, ROWS) for node in self._close_nodes(name.casefold())] if with_nodes else []
-        columns = _closest(column, [(node, name) for node in owners for name in self._index.columns(node)])
-        if owner in self._nodes and not columns and not nearest:
-            return [(node, name) for node in owners for name in self._index.columns(node)]
-        if not columns and not nearest:
-            columns = _closest(column, list(self._all_columns()))
-        return (columns + nearest)[:5]
+        if found := _closest(column, self._columns_of(owners)) + nearest:
+            return found[:5]
+        if owner in self._nodes:
+            return self._columns_of(owners)
+        return _closest(column, self._columns_of(self._index.nodes))[:5]
 
     def _close_nodes(self, name: str) -> list[str]:
         # Comparing with every spelling of every node is slow, and a longer name can't be close.
@@ -117,9 +117,7 @@ def _unquoted(text: str) -> str:
 
 
 def _closest(name: str, keys: list[Key]) -> list[Key]:
-    by_name = defaultdict(list)
-    for key in keys:
-        by_name[key[1].casefold()].append(key)
+    by_name = grouped((key[1].casefold(), key) for key in keys)
     close = get_close_matches(name, by_name, n=5) + [known for known in by_name if name and name in known]
     return [key for known in dict.fromkeys(close) for key in by_name[known]]
 

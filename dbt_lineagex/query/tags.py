@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from difflib import get_close_matches
 from enum import IntEnum
+from functools import cache
 
 from dbt_lineagex.data.answers import ColumnName, Tagged, TagPlace, TagSource, TagUse, Way
 from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.data.lineage import About, Column, EdgeKind, Input, Node
+from dbt_lineagex.data.lineage import About, Column, EdgeKind, Input
+from dbt_lineagex.data.traversal import T
 from dbt_lineagex.query.gaps import downstream_gaps
-from dbt_lineagex.query.index import Index
+from dbt_lineagex.query.index import Index, grouped, step_readers
 from dbt_lineagex.sql.dialects import stored_traits
 from dbt_lineagex.sql.dialects.function_table import FunctionTable, function_table
 
@@ -55,13 +57,13 @@ def tags_of(item: Column | About) -> set[str]:
 
 def tagged_columns(index: Index) -> dict[str, list[Key]]:
     """The columns that have each tag or `meta` key."""
-    found = defaultdict(list)
-    for node in index.lineage.nodes:
-        for column in node.columns:
-            if column.tags or column.meta:
-                for tag in sorted(tags_of(column)):
-                    found[tag].append((node.id, column.name))
-    return dict(found)
+    return grouped(
+        (tag, (node.id, column.name))
+        for node in index.lineage.nodes
+        for column in node.columns
+        if column.tags or column.meta
+        for tag in sorted(tags_of(column))
+    )
 
 
 def tagged(index: Index, tag: str) -> Tagged:
@@ -75,11 +77,11 @@ def tagged(index: Index, tag: str) -> Tagged:
 
 def flow(index: Index, origins: Collection[Key]) -> tuple[TagPlace, ...]:
     """Every column that the values of these end up in, the most exposed first."""
-    edges = _DirectEdges(index)
+    edges = _direct_edges(index)
     stops = set(origins)
     arrivals: dict[Key, list[tuple[_Hiding, int, Key]]] = defaultdict(list)
     for origin in origins:
-        for key, (hiding, distance) in _follow(origin, edges, stops).items():
+        for key, (hiding, distance) in _least_hidden(origin, edges, stops).items():
             if key != origin:
                 arrivals[key].append((hiding, distance, origin))
     places = []
@@ -118,14 +120,19 @@ def _meta_values(column: Column, name: str) -> Iterator[str]:
             yield from (str(one).lower() for one in (value if isinstance(value, list) else [value]))
 
 
-def _follow(origin: Key, edges: _DirectEdges, stops: Collection[Key]) -> dict[Key, tuple[_Hiding, int]]:
-    """The least hiding at each column, and its distance. Other tagged columns are followed separately."""
-    best = {origin: (_Hiding.COPY, 0)}
-    queue = deque([origin])
+def _least_hidden(
+    start: T, after: Callable[[T], Iterable[tuple[T, _Hiding]]], stops: Collection[T] = ()
+) -> dict[T, tuple[_Hiding, int]]:
+    """For each column or step that a value gets to, the hiding and the length of its most revealing path.
+
+    It goes no further than the `stops`: other tagged columns are followed separately.
+    """
+    best = {start: (_Hiding.COPY, 0)}
+    queue = deque([start])
     while queue:
-        key = queue.popleft()
-        hiding, distance = best[key]
-        for target, added in edges.after(key):
+        item = queue.popleft()
+        hiding, distance = best[item]
+        for target, added in after(item):
             arrival = (max(hiding, added), distance + 1)
             if target not in best or arrival < best[target]:
                 best[target] = arrival
@@ -134,48 +141,25 @@ def _follow(origin: Key, edges: _DirectEdges, stops: Collection[Key]) -> dict[Ke
     return best
 
 
-class _DirectEdges:
-    """How well each direct edge hides a value, on the most revealing path through its node's steps."""
+def _direct_edges(index: Index) -> Callable[[Key], list[tuple[Key, _Hiding]]]:
+    """Gives the columns that a column feeds, and how well the steps on the way to each hide it."""
+    functions = function_table(stored_traits(index.lineage.dialect))
+    readers = cache(lambda node: step_readers(index.nodes[node]))
 
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._functions = function_table(stored_traits(index.lineage.dialect))
-        self._after: dict[Key, list[tuple[Key, _Hiding]]] = {}
-        self._users: dict[str, dict[Key | int, list[tuple[int, _Hiding]]]] = {}
+    def at_steps(node: str, source: Key | int) -> dict[Key | int, tuple[_Hiding, int]]:
+        return _least_hidden(
+            source, lambda item: [(step, _hiding_of(read, functions)) for step, read in readers(node)[item]]
+        )
 
-    def after(self, source: Key) -> list[tuple[Key, _Hiding]]:
-        if source not in self._after:
-            links = [(key, kind) for key, kind in self._index.links(source) if kind not in REFERENCED]
-            hidings = {node: self._hiding_at_steps(node, source) for node in {key[0] for key, _ in links}}
-            self._after[source] = [
-                (key, hidings[key[0]].get(self._index.column(key).step, _BY_KIND[kind]))
-                for key, kind in links
-            ]
-        return self._after[source]
+    @cache
+    def after(source: Key) -> list[tuple[Key, _Hiding]]:
+        links = [(key, kind) for key, kind in index.links[source] if kind not in REFERENCED]
+        steps = {node: at_steps(node, source) for node in {key[0] for key, _ in links}}
+        return [
+            (key, steps[key[0]].get(index.column(key).step, (_BY_KIND[kind], 0))[0]) for key, kind in links
+        ]
 
-    def _hiding_at_steps(self, node: str, source: Key) -> dict[int, _Hiding]:
-        if node not in self._users:
-            self._users[node] = _users(self._index.nodes[node], self._functions)
-        users = self._users[node]
-        hidings: dict[int, _Hiding] = {}
-        queue = deque(users.get(source, ()))
-        while queue:
-            step, hiding = queue.popleft()
-            if step not in hidings or hiding < hidings[step]:
-                hidings[step] = hiding
-                queue.extend((user, max(hiding, added)) for user, added in users.get(step, ()))
-        return hidings
-
-
-def _users(node: Node, functions: FunctionTable) -> dict[Key | int, list[tuple[int, _Hiding]]]:
-    """For each upstream column and each step, the steps that read it and how well they hide it."""
-    users: dict[Key | int, list[tuple[int, _Hiding]]] = defaultdict(list)
-    for position, step in enumerate(node.steps):
-        for read in step.inputs:
-            users[read.step if read.step >= 0 else (read.node, read.column)].append(
-                (position, _hiding_of(read, functions))
-            )
-    return users
+    return after
 
 
 def _hiding_of(read: Input, functions: FunctionTable) -> _Hiding:
@@ -192,7 +176,7 @@ def _hiding_of(read: Input, functions: FunctionTable) -> _Hiding:
 def _row_uses(index: Index, holders: Iterable[Key]) -> tuple[TagUse, ...]:
     kinds: dict[tuple[str, Key], set[EdgeKind]] = defaultdict(set)
     for key in holders:
-        for (node, _), kind in index.links(key):
+        for (node, _), kind in index.links[key]:
             if kind in REFERENCED:
                 kinds[node, key].add(kind)
     return tuple(

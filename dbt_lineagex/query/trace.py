@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from dbt_lineagex.data.answers import ColumnName, Gap, Trace, TraceClause, TraceInput, TraceStep
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Edge, Input, Node
-from dbt_lineagex.data.traversal import reachable
-from dbt_lineagex.query.formulas import input_name, only_copies
+from dbt_lineagex.data.traversal import Numbering, reachable
+from dbt_lineagex.query.formulas import only_copies
 from dbt_lineagex.query.gaps import column_doubt, hidden_reads, in_order, lost_statements
 from dbt_lineagex.query.impact import order_picks_rows
 from dbt_lineagex.query.index import Index, sources_of
@@ -91,23 +91,16 @@ class _Steps:
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._items: list[_Item] = []
-        self._numbers: dict[_Item, int] = {}
+        self._items: Numbering[_Item] = Numbering()
         self._behind_copies: dict[_Item, _Item] = {}
 
     def back_from(self, key: Key) -> tuple[TraceStep, ...]:
-        self._number(key)
+        self._items.number(key)
         # The list grows during this loop, as each item numbers its inputs.
         return tuple(
             self._column(node, name) if isinstance(name, str) else self._expression(node, name)
-            for node, name in self._items
+            for node, name in self._items.listed
         )
-
-    def _number(self, item: _Item) -> int:
-        if item not in self._numbers:
-            self._numbers[item] = len(self._items)
-            self._items.append(item)
-        return self._numbers[item]
 
     def _skip_copies(self, item: _Item) -> _Item:
         """Go back past the steps that only copy a column under its own name, as in `SELECT a FROM cte`."""
@@ -115,12 +108,14 @@ class _Steps:
         while item not in self._behind_copies and item not in passed and isinstance(item[1], int):
             node = self._index.nodes[item[0]]
             step = node.steps[item[1]]
-            if not only_copies(step) or (
-                step.text and step.name.lower() != input_name(node, step.inputs[0]).lower()
-            ):
+            if not only_copies(step):
+                break
+            [read] = step.inputs
+            copied = node.steps[read.step].name if read.step >= 0 else read.column
+            if step.text and step.name.lower() != copied.lower():
                 break
             passed[item] = None
-            item = _item(node.id, step.inputs[0])
+            item = _item(node.id, read)
         item = self._behind_copies.get(item, item)
         self._behind_copies.update(dict.fromkeys(passed, item))
         return item
@@ -128,7 +123,7 @@ class _Steps:
     def _expression(self, node: str, position: int) -> TraceStep:
         step = self._index.nodes[node].steps[position]
         inputs = (
-            TraceInput(self._number(self._skip_copies(_item(node, r))), r.kind, r.functions)
+            TraceInput(self._items.number(self._skip_copies(_item(node, r))), r.kind, r.functions)
             for r in step.inputs
         )
         return TraceStep(
@@ -153,9 +148,9 @@ class _Steps:
             if isinstance(last[1], int):
                 found = self._expression(node, last[1])
             else:
-                found = replace(found, inputs=(TraceInput(self._number(last), "identity"),))
+                found = replace(found, inputs=(TraceInput(self._items.number(last), "identity"),))
         known = {read.step for read in found.inputs}
-        others = [TraceInput(self._number((edge.node, edge.column)), edge.kind) for edge in edges]
+        others = [TraceInput(self._items.number((edge.node, edge.column)), edge.kind) for edge in edges]
         return replace(
             found,
             name=name,

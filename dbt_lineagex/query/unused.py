@@ -18,7 +18,7 @@ def unused(index: Index) -> Unused:
         names = tuple(column.name for column in node.columns if (node.id, column.name) not in read)
         if not names or node.id in wholly_read:
             continue
-        readers = index.readers(node.id)
+        readers = index.readers[node.id]
         if doubts := [doubt(reader) for reader in readers if _may_read_any(reader, node)]:
             gaps += doubts
         elif _is_result(node) and all(reader is node for reader in readers):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.edges import REFERENCED, compose, merge
 from dbt_lineagex.data.lineage import Column, Edge, Input, Lineage, Node, Step
-from dbt_lineagex.data.traversal import deepest_first, reachable
+from dbt_lineagex.data.traversal import Numbering, deepest_first, reachable
 from dbt_lineagex.query.index import Index
 
 IN_A_VIEW = "a view"
@@ -40,7 +40,7 @@ def _collapses(index: Index, node: Node) -> bool:
         return False
     if any(column.status == "root" for column in node.columns):
         return False
-    return stored_as == "ephemeral" or any(reader is not node for reader in index.readers(node.id))
+    return stored_as == "ephemeral" or any(reader is not node for reader in index.readers[node.id])
 
 
 class _Reader:
@@ -48,8 +48,7 @@ class _Reader:
 
     def __init__(self, index: Index, views: set[str], node: Node) -> None:
         self._index, self._views, self._node = index, views, node
-        self._borrowed: list[tuple[str, str | int]] = []
-        self._positions: dict[tuple[str, str | int], int] = {}
+        self._borrowed: Numbering[tuple[str, str | int]] = Numbering()
         self._ends: dict[Edge, tuple[Edge, ...]] = {}
 
     def collapsed(self) -> Node:
@@ -59,7 +58,7 @@ class _Reader:
         columns = tuple(map(self._column, node.columns))
         steps = [replace(step, inputs=self._inputs(node.id, step.inputs)) for step in node.steps]
         # Borrowing a step appends those that it reads to the list.
-        steps += (self._step(*item) for item in self._borrowed)
+        steps += (self._step(*item) for item in self._borrowed.listed)
         clauses = [
             *node.clauses,
             *(replace(c, block=IN_A_VIEW, line=0) for view in views for c in view.clauses),
@@ -114,10 +113,7 @@ class _Reader:
 
     def _position(self, node: str, item: str | int) -> int:
         """Where a view's column or step stands among the reader's steps."""
-        if (node, item) not in self._positions:
-            self._positions[node, item] = len(self._node.steps) + len(self._borrowed)
-            self._borrowed.append((node, item))
-        return self._positions[node, item]
+        return len(self._node.steps) + self._borrowed.number((node, item))
 
     def _inputs(self, owner: str, inputs: Iterable[Input]) -> tuple[Input, ...]:
         moved = []

@@ -26,7 +26,7 @@ def broken_nodes(base: Index, head: Index) -> Iterator[Break]:
 def broken_readers(head: Index, removed: Collection[str]) -> Iterator[Break]:
     """SQL that still names a relation which the project no longer builds."""
     for gone in sorted(head.nodes.keys() & removed):
-        for reader in head.readers(gone):
+        for reader in head.readers[gone]:
             message = f"it reads {gone}, which is no longer built"
             place = _mention(reader, head.nodes[gone].name, head.lineage.dialect)
             yield Break(reader.id, "missing_relation", message, *place)

@@ -2,70 +2,49 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.data.traversal import reachable
-from dbt_lineagex.query.impact import selector, spread
-from dbt_lineagex.query.index import ROWS, Index
+from dbt_lineagex.query.impact import reached_tests, selector, spread
+from dbt_lineagex.query.index import ROWS, Index, grouped
 from dbt_lineagex.review.findings import Impact, NodeChange, Reach
 from dbt_lineagex.sql.dialects import traits_of
 
 
-class Downstream:
-    """Answers for one side. Each answer costs only what it reaches, as a macro may change thousands."""
-
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._tests: dict[str, list[tuple[str, set[str]]]] = defaultdict(list)
-        for test in index.lineage.tests:
-            for node in test.nodes:
-                self._tests[node].append((test.id, {name for owner, name in test.columns if owner == node}))
-
-    def of(self, key: Key, change: Literal["changed", "rows", "removed"]) -> Impact:
-        columns: dict[str, list[str]] = defaultdict(list)
-        effects: dict[str, set[str]] = defaultdict(set)
-        for node, column, effect in spread(self._index, [key]):
-            effects[node].add(effect)
-            columns[node] += [column] if column else []
-        if change == "removed":
-            for node in self._index.namers(key):
-                effects[node].add("named")
-        reaches = [
-            Reach(node, tuple(columns[node]), "rows" in found, "possible" in found and "rows" not in found)
-            for node, found in effects.items()
-        ]
-        exposures = (e.id for e in self._index.lineage.exposures if not effects.keys().isdisjoint(e.nodes))
-        tests = {
-            test
-            for reach in reaches
-            for test, names in self._tests[reach.node]
-            if reach.rows
-            or reach.possible
-            or (reach.columns and not (names and names.isdisjoint(reach.columns)))
-        }
-        return Impact(*key, change, tuple(reaches[1:]), tuple(exposures), tuple(sorted(tests)))
+def _impact(index: Index, key: Key, change: Literal["changed", "rows", "removed"]) -> Impact:
+    """It costs only what it reaches, as a macro may change thousands of columns."""
+    arrivals = spread(index, [key])
+    columns = grouped((node, column) for node, column, _ in arrivals if column)
+    nodes = dict.fromkeys(node for node, _, _ in arrivals)
+    if change == "removed":
+        nodes.update(dict.fromkeys(index.namers[key]))
+    reaches = []
+    for node in list(nodes)[1:]:
+        rows, possible = (node, ROWS, "rows") in arrivals, (node, ROWS, "possible") in arrivals
+        reaches.append(Reach(node, tuple(columns[node]), rows, possible and not rows))
+    exposures = (one.id for one in index.lineage.exposures if not nodes.keys().isdisjoint(one.nodes))
+    tests = sorted(test.id for test, _ in reached_tests(index, arrivals))
+    return Impact(*key, change, tuple(reaches), tuple(exposures), tuple(tests))
 
 
 def impacts(
     base: Index, head: Index, changed: Iterable[NodeChange], removed: Iterable[Node]
 ) -> Iterator[Impact]:
-    before, after = Downstream(base), Downstream(head)
     for node in removed:
-        yield before.of((node.id, ROWS), "removed")
+        yield _impact(base, (node.id, ROWS), "removed")
     for change in changed:
         if change.rows:
-            yield after.of((change.id, ROWS), "rows")
+            yield _impact(head, (change.id, ROWS), "rows")
         elif change.opaque or any(field.field not in ("path", "contract") for field in change.fields):
-            yield after.of((change.id, ROWS), "changed")
+            yield _impact(head, (change.id, ROWS), "changed")
         for column in change.columns:
             if column.change == "removed":
-                yield before.of((change.id, column.column), "removed")
+                yield _impact(base, (change.id, column.column), "removed")
             elif column.aspects:
-                yield after.of((change.id, column.column), "changed")
+                yield _impact(head, (change.id, column.column), "changed")
 
 
 def to_rebuild(
@@ -78,14 +57,14 @@ def to_rebuild(
             nodes.add(change.id)
         # Their values stay, but their SQL has followed the new name.
         for column in (each for each in change.columns if each.change == "renamed"):
-            nodes.update(head.namers((change.id, column.column)))
+            nodes.update(head.namers[change.id, column.column])
 
     def goes_with(node: str) -> list[str]:
         if head.nodes[node].about.materialization == "ephemeral" and any(c.id == node for c in changed):
-            return [reader.id for reader in head.readers(node)]
+            return [reader.id for reader in head.readers[node]]
         drops_views = traits_of(head.lineage.dialect).replacing_drops_views
         fragile = ("view", "materialized_view", "ephemeral") if drops_views else ()
-        return [reader.id for reader in head.readers(node) if reader.about.materialization in fragile]
+        return [reader.id for reader in head.readers[node] if reader.about.materialization in fragile]
 
     built = reachable(sorted(nodes & head.nodes.keys()), goes_with)
     return selector(head, (node for node in built if head.nodes[node].about.materialization != "ephemeral"))
