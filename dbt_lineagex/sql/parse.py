@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
@@ -29,6 +30,7 @@ from dbt_lineagex.sql.parser.limits import (
     too_long,
 )
 from dbt_lineagex.sql.parser.outline import Outline
+from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.versions import meta_get
 from dbt_lineagex.sql.traits import Traits
 from dbt_lineagex.sql.variables import tokenize_with_variables
@@ -59,8 +61,12 @@ class Parsed:
 
 @cache
 def grammar_of(traits: Traits) -> Grammar:
-    grammar: Grammar = import_module(f"dbt_lineagex.sql.dialects.{traits.folder}.grammar").GRAMMAR
-    return grammar.of_relative(traits.name) if traits.relative_of else grammar
+    """A dialect without a `grammar.py` has just the workarounds that all share."""
+    name = f"dbt_lineagex.sql.dialects.{traits.folder}.grammar"
+    defined = vars(import_module(name)) if find_spec(name) else {"Workarounds": CommonWorkarounds}
+    if "OwnDialect" in defined:
+        return Grammar(defined["OwnDialect"])
+    return Grammar(traits.name if traits.parsed_as is None else traits.parsed_as, defined["Workarounds"])
 
 
 @contextmanager

@@ -39,8 +39,10 @@ class Traits(Struct, frozen=True, eq=False):
     """What dbt adapters and database URLs call it."""
     relative_of: str = ""
     """The dialect whose folder and grammar it shares."""
-    function_tables: tuple[str, ...] = ()
-    """The folders whose `functions.txt` list its functions: its own, then those that it inherits."""
+    parsed_as: str | None = None
+    """sqlglot's dialect for it, if that isn't the one of the same name. The generic one has an empty name."""
+    inherits_functions_of: tuple[str, ...] = ()
+    """The folders whose `functions.txt` its own adds to."""
     syntax: Syntax = STANDARD_SYNTAX
 
     # Names

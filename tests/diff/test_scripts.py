@@ -46,12 +46,7 @@ DIFFERENT = {
     "update or ignore": ("sqlite", "update or replace t set x = y", "replace", "ignore"),
     "a top": ("tsql", "update top (5) t set x = y", "5", "6"),
     "a hint that skips rows": ("tsql", f"{FILL} with (updlock)", "updlock", "updlock, readpast"),
-    "a character set": (
-        "mysql",
-        "create view v as select convert(x using 'utf8') as k from t",
-        "utf8",
-        "ascii",
-    ),
+    "a character set": ("mysql", "update t set x = convert(y using 'utf8')", "utf8", "ascii"),
     "a cursor's row": ("postgres", "update t set x = y", "= y", "= y where current of c"),
     "replace": ("mysql", FILL, "insert", "replace"),
     "insert or replace": ("duckdb", FILL, "insert", "insert or replace"),

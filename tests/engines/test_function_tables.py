@@ -33,12 +33,23 @@ def test_postgresql_s_aggregates_and_window_functions(postgres):
 
 
 def test_duckdb_s_aggregates_and_window_functions():
-    """A macro's role isn't in the catalog."""
+    """A macro's role isn't in the catalog. DuckDB 1 calls window functions aggregates, but they need OVER."""
     with duckdb.connect() as connection:
-        rows = connection.execute(
-            "select function_name, if(function_type = 'scalar', '', function_type) from duckdb_functions()"
+
+        def role(name):
+            try:
+                connection.sql(f'select "{name}"()')
+            except duckdb.Error as error:
+                return "window" if isinstance(error, duckdb.CatalogException) else "aggregate"
+            return "aggregate"
+
+        listed = connection.execute(
+            "select distinct function_name, function_type from duckdb_functions()"
             " where function_type in ('scalar', 'aggregate', 'window')"
         ).fetchall()
+        rows = [
+            (name, role(name) if kind == "aggregate" else kind.replace("scalar", "")) for name, kind in listed
+        ]
 
     assert wrong_roles("duckdb", rows) == {}
 

@@ -1,7 +1,8 @@
 """One folder for each dialect, with its `traits.py`, its `grammar.py` and its table of functions.
 
-Folders are found, not registered. A `traits.py` lists its dialect and that one's close relatives as
-`DIALECTS`. It doesn't import sqlglot, and is itself imported only when it is needed.
+Folders are found, not registered. A `traits.py` defines its dialect and that one's close relatives. It
+doesn't import sqlglot, and is itself imported only when it is needed. A `grammar.py` defines the class
+`Workarounds`, which is laid over sqlglot's parser, or else `OwnDialect`, with a whole parser of ours.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ def every_dialect(first: str = "") -> Iterator[Traits]:
     """Folder by folder, beginning with the one called `first`."""
     folders = [file.parent.name for file in Path(__file__).parent.glob("*/traits.py")]
     for folder in sorted(folders, key=lambda folder: (folder != first, folder)):
-        yield from import_module(f"{__name__}.{folder}.traits").DIALECTS
+        defined = vars(import_module(f"{__name__}.{folder}.traits")).values()
+        yield from (one for one in defined if isinstance(one, Traits) and one.folder == folder)
 
 
 @cache

@@ -55,11 +55,11 @@ class FunctionTable:
     """Names are in lower case."""
 
     def __init__(self, traits: Traits) -> None:
-        self._own: set[str] = set() if traits.function_tables else {"*"}
+        self._own: set[str] = set()
         self._words: dict[str, list[str]] = {}
         self._found: dict[tuple[str, ...], FunctionTraits] = {}
         self._read(_FOLDER / "common_functions.txt", traits.name)
-        for folder in reversed(traits.function_tables):
+        for folder in (*traits.inherits_functions_of, traits.folder):
             self._own.update(self._read(_FOLDER / folder / "functions.txt", traits.name))
 
     def __iter__(self) -> Iterator[str]:

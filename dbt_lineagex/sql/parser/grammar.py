@@ -18,8 +18,8 @@ from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.parser.interpreted import ParserLayer, interpreted
 from dbt_lineagex.sql.parser.limits import Bounded, budget
-from dbt_lineagex.sql.parser.triggers import TriggerSearch, spelling
-from dbt_lineagex.sql.parser.workarounds import Workaround, declared_in
+from dbt_lineagex.sql.parser.triggers import Trigger, TriggerSearch, spelling
+from dbt_lineagex.sql.parser.workarounds import Rewrite, Workaround, declared_in
 
 MISSING_PART = (TypeError, ValueError, IndexError)
 """What sqlglot raises where a part that it counts on is missing."""
@@ -28,23 +28,13 @@ Trees = list[exp.Expr | None]
 
 
 class Grammar:
-    def __init__(
-        self,
-        dialect: str | type[Dialect],
-        layer: type[ParserLayer] | None = None,
-        *,
-        also_for: tuple[str, ...] = (),
-    ) -> None:
+    def __init__(self, dialect: str | type[Dialect], layer: type[ParserLayer] | None = None) -> None:
         """sqlglot's dialect of that name with a layer of workarounds, or a dialect with a parser of ours."""
         self.dialect = Dialect.get_or_raise(dialect)
         self.layer = layer
-        self._also_for = also_for
         self.workarounds = declared_in(layer) if layer else {}
-        self._search = TriggerSearch(trigger for one in self.workarounds.values() for trigger in one.triggers)
-
-    def of_relative(self, name: str) -> Grammar:
-        """It has the same workarounds, over sqlglot's dialect of its own name."""
-        return self if name in self._also_for else Grammar(name, self.layer)
+        self._triggered = [one for one in self.workarounds.values() if one.triggers]
+        self._search = TriggerSearch(trigger for one in self._triggered for trigger in one.triggers)
 
     def tokenize(self, sql: str) -> list[Token]:
         """sqlglot misses the keyword in `GROUP /* why */ BY`, and a line break between its words."""
@@ -84,9 +74,7 @@ class Grammar:
 
     def fired(self, tokens: list[Token]) -> list[Workaround]:
         found = self._search.find(tokens).keys()
-        return (
-            [one for one in self.workarounds.values() if not found.isdisjoint(one.triggers)] if found else []
-        )
+        return [one for one in self._triggered if not found.isdisjoint(one.triggers)]
 
     def _parse_stock(self, tokens: list[Token], sql: str) -> Trees:
         return self.dialect.parser(max_nodes=budget(tokens)).parse(tokens, sql)
@@ -96,17 +84,19 @@ class Grammar:
         skipped: list[Token] = []
         for one in fired:
             if one.rewrite:
-                found, written, tokens = self._search.find(tokens), tokens, list(tokens)
-                for at in sorted(
-                    {at for trigger in one.triggers for at in found.get(trigger, ())}, reverse=True
-                ):
-                    one.rewrite(tokens, at)
+                written, tokens = tokens, self._rewritten(tokens, one.triggers, one.rewrite)
                 if (kept := set(tokens)).issubset(written):
                     skipped += (token for token in written if token not in kept)
         trees = self._extended(dialect=self.dialect, max_nodes=budget(tokens)).parse(tokens, sql)
         for tree in filter(None, trees if skipped else ()):
             tree.meta["skipped"] = tuple(map(spelling, skipped))
         return trees
+
+    def _rewritten(self, tokens: list[Token], triggers: tuple[Trigger, ...], rewrite: Rewrite) -> list[Token]:
+        found, tokens = self._search.find(tokens), list(tokens)
+        for at in sorted({at for trigger in triggers for at in found.get(trigger, ())}, reverse=True):
+            rewrite(tokens, at)
+        return tokens
 
     @cached_property
     def _extended(self) -> type[ParserLayer]:

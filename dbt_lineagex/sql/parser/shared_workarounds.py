@@ -13,7 +13,8 @@ from dbt_lineagex.sql.parser.interpreted import ParserLayer
 from dbt_lineagex.sql.parser.refused_calls import RefusedCalls
 from dbt_lineagex.sql.parser.triggers import word
 from dbt_lineagex.sql.parser.versions import Backports
-from dbt_lineagex.sql.parser.workarounds import rewrites, skips, token_at, workaround
+from dbt_lineagex.sql.parser.workarounds import closing_bracket, rewrites, skips, token_at, workaround
+from dbt_lineagex.sql.traits import words
 
 _KEYWORD_ONLY_BEFORE = {
     **dict.fromkeys(("CUBE", "IF", "ROLLUP", "VALUES"), TokenType.L_PAREN),
@@ -32,10 +33,14 @@ def open_slice(tokens: list[Token], at: int) -> None:
     tokens.insert(at + 1, token_at(tokens[at + 1], TokenType.NUMBER, "1"))
 
 
+@rewrites("update top (5) percent t set a = b", "INSERT|UPDATE|DELETE|MERGE TOP (")
+def top_of_write(tokens: list[Token], at: int) -> None:
+    end = closing_bracket(tokens, at + 2) + 1
+    del tokens[at + 1 : end + (end < len(tokens) and word(tokens[end]) == "PERCENT")]
+
+
 class CommonWorkarounds(RefusedCalls, Backports):
-    UNRESERVED: ClassVar = {
-        *("ALTER", "DESCRIBE", "DROP", "GLOB", "LOCK", "PARTITIONED_BY", "REVOKE", "ROLLBACK", "UNCACHE")
-    }
+    UNRESERVED: ClassVar = words("ALTER DESCRIBE DROP GLOB LOCK PARTITIONED_BY REVOKE ROLLBACK UNCACHE")
     """Words that sqlglot reserves, and that the engine lets a query use as names."""
 
     overriding = skips(

@@ -85,9 +85,12 @@ class TriggerSearch:
 
 
 def _matches(steps: list[_Step], tokens: list[Token], start: int) -> bool:
-    return 0 <= start <= len(tokens) - len(steps) and all(
-        (word(tokens[at]) in words) is wanted for at, (words, wanted) in enumerate(steps, start)
-    )
+    if not 0 <= start <= len(tokens) - len(steps):
+        return False
+    for at, (words, wanted) in enumerate(steps, start):  # noqa: SIM110 - all() is far slower
+        if (word(tokens[at]) in words) is not wanted:
+            return False
+    return True
 
 
 def _phrase(trigger: str) -> _Phrase:

@@ -285,16 +285,6 @@ class Backports(_GroupingBackport):
                 table.replace(item)
 
 
-class BigQueryBackports(ParserLayer):
-    @since(31)
-    @repairs("select a from gap_fill(table t, ts_column => 'a')", "(|,|=> TABLE")
-    @staticmethod
-    def table_arguments(tree: exp.Expr) -> None:
-        """Newer releases wrap the table in a node of its own."""
-        for wrapper in [node for node in tree.walk() if node.key == "tableargument"]:
-            wrapper.replace(wrapper.this)
-
-
 class TableQueryBackport(ParserLayer):
     """For the dialects in which `TABLE t` is `SELECT * FROM t`."""
 
@@ -319,28 +309,3 @@ class TableQueryBackport(ParserLayer):
 
     def _starts_table_query(self) -> bool:
         return self._curr.token_type is TokenType.TABLE and self._next.token_type in self.ID_VAR_TOKENS
-
-
-class TSqlBackports(ParserLayer):
-    @until(9)
-    @workaround("select a, b from t for json path, root ('r')", "FOR XML|JSON")
-    def _parse_for(self) -> exp.Expr | None:
-        """Its options are only words and strings."""
-        if not self._match_text_seq("FOR") or not self._match_texts(("XML", "JSON")):
-            return None
-        form = exp.QueryOption(kind=self._prev.text.upper())
-        first = self._index - 1
-        while self._curr and self._curr.token_type not in (TokenType.R_PAREN, TokenType.OPTION):
-            self._retreat(closing_bracket(self._tokens, self._index) + 1)
-        form.set("this", exp.var(" ".join(token.text for token in self._tokens[first : self._index])))
-        return form
-
-    @until(19)
-    @repairs("select t.a from t union all select x from u order by t.a", "UNION|EXCEPT|INTERSECT")
-    @staticmethod
-    def ordered_union(tree: exp.Expr) -> None:
-        """The ORDER BY is the whole union's."""
-        for union in tree.find_all(exp.SetOperation):
-            last = union.expression
-            if type(last) is exp.Select and last.args.get("order"):
-                union.set("order", last.args["order"].pop())

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from dbt_lineagex.sql.parser.grammar import Grammar
-from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
+from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds, top_of_write
 from dbt_lineagex.sql.parser.versions import TableQueryBackport
 
 
-class AnsiWorkarounds(TableQueryBackport, CommonWorkarounds):
-    pass
-
-
-GRAMMAR = Grammar("", AnsiWorkarounds)
+class Workarounds(TableQueryBackport, CommonWorkarounds):
+    top = top_of_write

@@ -3,10 +3,9 @@ from dbt_lineagex.sql.traits import Traits
 
 ANSI = Traits(
     "ansi",
+    parsed_as="",
     syntax=Syntax(search_path_in_string=True),
     dotted_fields=True,
     alias_in_select="column",
     alias_in_where="column",
 )
-
-DIALECTS = [ANSI]

@@ -6,16 +6,15 @@ from typing import Any
 
 from sqlglot import TokenType, exp
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
-from dbt_lineagex.sql.parser.versions import BigQueryBackports
-from dbt_lineagex.sql.parser.workarounds import workaround
+from dbt_lineagex.sql.parser.versions import since
+from dbt_lineagex.sql.parser.workarounds import repairs, workaround
 
 _STAR_OPERATORS = {"SET": "replace", "DROP": "except_", "RENAME": "rename"}
 _INPUT_PARTS = ("expressions", "from_", "joins", "where", "with_")
 
 
-class BigQueryWorkarounds(ChainedCalls, BigQueryBackports, CommonWorkarounds):
+class Workarounds(ChainedCalls, CommonWorkarounds):
     @workaround("from t |> set a = b |> extend c as d |> drop id", "|>")
     def _parse_pipe_syntax_query(self, query: exp.Query) -> exp.Query | None:
         """Each operator reads the whole result before it. The stock parser adds to one SELECT's clauses."""
@@ -94,6 +93,14 @@ class BigQueryWorkarounds(ChainedCalls, BigQueryBackports, CommonWorkarounds):
             return self._parse_table_parts()
         return super()._parse_lambda(*args, **kwargs)
 
+    @since(31)
+    @repairs("select a from gap_fill(table t, ts_column => 'a')", "(|,|=> TABLE")
+    @staticmethod
+    def table_arguments(tree: exp.Expr) -> None:
+        """Newer releases wrap the table in a node of its own."""
+        for wrapper in [node for node in tree.walk() if node.key == "tableargument"]:
+            wrapper.replace(wrapper.this)
+
 
 def _takes_clauses(query: exp.Query) -> bool:
     """It is only `FROM ... [JOIN ...] [WHERE ...]` so far."""
@@ -109,6 +116,3 @@ def _select_from(query: exp.Query) -> exp.Select:
     query.set("with_", None)
     inner = exp.Subquery(this=query, alias=exp.TableAlias(this=exp.to_identifier(name)) if name else None)
     return exp.Select(expressions=[exp.Star()], from_=exp.From(this=inner), with_=with_)
-
-
-GRAMMAR = Grammar("bigquery", BigQueryWorkarounds)

@@ -3,7 +3,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 BIGQUERY = Traits(
     "bigquery",
-    function_tables=("bigquery",),
     syntax=Syntax(
         strings=(*TRIPLE_QUOTES, *ESCAPED_QUOTES),
         names=(BACKTICKS,),
@@ -27,5 +26,3 @@ BIGQUERY = Traits(
     unnamed_pattern="f{0}_",
     counts_unnamed=True,
 )
-
-DIALECTS = [BIGQUERY]

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from sqlglot import TokenType, exp
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.workarounds import workaround
 
 
-class ClickHouseWorkarounds(CommonWorkarounds):
+class Workarounds(CommonWorkarounds):
     @workaround("select columns(a, b) from t")
     def _parse_columns(self) -> exp.Expr:
         if self._next.token_type is not TokenType.COMMA:
@@ -35,6 +34,3 @@ class ClickHouseWorkarounds(CommonWorkarounds):
         """Nor does one that follows `APPLY(f)`."""
         this = super()._parse_expression()
         return self._parse_alias(this) if self._match(TokenType.APPLY, advance=False) else this
-
-
-GRAMMAR = Grammar("clickhouse", ClickHouseWorkarounds)

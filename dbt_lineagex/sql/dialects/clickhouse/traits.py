@@ -3,7 +3,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 CLICKHOUSE = Traits(
     "clickhouse",
-    function_tables=("clickhouse",),
     syntax=Syntax(
         strings=(escaped("'"),),
         dollar_quotes=True,
@@ -39,5 +38,3 @@ CLICKHOUSE = Traits(
     values_pattern="c{1}",
     qualifies_duplicates=True,
 )
-
-DIALECTS = [CLICKHOUSE]

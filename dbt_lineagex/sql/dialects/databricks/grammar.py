@@ -5,19 +5,11 @@ from __future__ import annotations
 from sqlglot import TokenType
 from sqlglot.tokenizer_core import Token
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.workarounds import lossy_calls, rewrites, skips, token_at
 
 
-@rewrites("select count(a) from t group by window(b, '1 hour')", "WINDOW (")
-def _window_call(tokens: list[Token], at: int) -> None:
-    """It is a call, and not the start of a WINDOW clause."""
-    tokens[at] = token_at(tokens[at], TokenType.VAR)
-
-
-class DatabricksWorkarounds(CommonWorkarounds):
-    window_call = _window_call
+class Workarounds(CommonWorkarounds):
     computed_unit = lossy_calls(
         "select date_trunc(a, b), trunc(b, c) from t", "DATE_TRUNC ( !string", "TRUNC ("
     )
@@ -26,5 +18,8 @@ class DatabricksWorkarounds(CommonWorkarounds):
         "merge with schema evolution into t using u on a = x when matched then update set b = y",
     )
 
-
-GRAMMAR = Grammar("databricks", DatabricksWorkarounds)
+    @rewrites("select count(a) from t group by window(b, '1 hour')", "WINDOW (")
+    @staticmethod
+    def window_call(tokens: list[Token], at: int) -> None:
+        """It is a call, and not the start of a WINDOW clause."""
+        tokens[at] = token_at(tokens[at], TokenType.VAR)

@@ -3,7 +3,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 DATABRICKS = Traits(
     "databricks",
-    function_tables=("databricks",),
     syntax=Syntax(
         strings=(prefixed("r", "'[^']*'"), *ESCAPED_QUOTES),
         names=(BACKTICKS,),
@@ -28,4 +27,5 @@ DATABRICKS = Traits(
     partitions_are_columns=True,
 )
 
-DIALECTS = [DATABRICKS, DATABRICKS.relative("spark", "glue", "fabricspark"), DATABRICKS.relative("hive")]
+SPARK = DATABRICKS.relative("spark", "glue", "fabricspark")
+HIVE = DATABRICKS.relative("hive")

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from sqlglot import exp
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds, open_slice
 from dbt_lineagex.sql.parser.versions import TableQueryBackport, merge_by_name
 from dbt_lineagex.sql.parser.workarounds import lossy_calls, rewrites, skips, workaround
 
 
-class DuckDbWorkarounds(ChainedCalls, TableQueryBackport, CommonWorkarounds):
+class Workarounds(ChainedCalls, TableQueryBackport, CommonWorkarounds):
     open_slice = open_slice
     computed_unit = lossy_calls(
         "select date_trunc(a, b), time_bucket(a, b, c) from t",
@@ -35,6 +34,3 @@ class DuckDbWorkarounds(ChainedCalls, TableQueryBackport, CommonWorkarounds):
     @workaround("pivot t on a in (1 as one) using sum(b)")
     def _parse_in(self, this: exp.Expr | None, alias: bool = False) -> exp.In:
         return super()._parse_in(this, alias or self._in_pivot)
-
-
-GRAMMAR = Grammar("duckdb", DuckDbWorkarounds)

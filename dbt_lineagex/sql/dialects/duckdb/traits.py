@@ -4,7 +4,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 DUCKDB = Traits(
     "duckdb",
     other_names=("motherduck",),
-    function_tables=("duckdb",),
     syntax=Syntax(
         strings=(prefixed("e", escaped("'")), SINGLE_QUOTES),
         dollar_quotes=True,
@@ -32,5 +31,3 @@ DUCKDB = Traits(
     duplicate_pattern="{}_{}",
     stores_duplicate_columns=True,
 )
-
-DIALECTS = [DUCKDB]

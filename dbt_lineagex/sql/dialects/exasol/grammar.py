@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 from sqlglot import TokenType, exp, tokens
 from sqlglot.dialects.dialect import Dialect
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.strict import Parser, keywords
 from dbt_lineagex.sql.parser.strict_values import ValueParser, functions, special_syntax
 
@@ -162,7 +161,7 @@ class _ExasolParser(ValueParser):
         return exp.When(matched=not isinstance(action, exp.Insert), then=action, condition=condition)
 
 
-class _Exasol(Dialect):
+class OwnDialect(Dialect):
     SUPPORTS_COLUMN_JOIN_MARKS = True
     NULL_ORDERING = "nulls_are_last"
     Parser = _ExasolParser
@@ -182,6 +181,3 @@ class _Exasol(Dialect):
             "PREFERRING": TokenType.PREWHERE,
             "REGEXP_LIKE": TokenType.RLIKE,
         }
-
-
-GRAMMAR = Grammar(_Exasol)

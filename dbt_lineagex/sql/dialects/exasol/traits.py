@@ -4,7 +4,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 EXASOL = Traits(
     "exasol",
-    function_tables=("exasol",),
     syntax=Syntax(client_lines=SQLPLUS_LINES, body_end="slash", opens_new_schema=True),
     fold="upper",
     exact_columns=True,
@@ -23,5 +22,3 @@ EXASOL = Traits(
     unnamed="upper_text",
     target_in_from=True,
 )
-
-DIALECTS = [EXASOL]

@@ -8,7 +8,6 @@ from sqlglot import TokenType, exp, tokens
 from sqlglot.dialects.dialect import Dialect
 
 from dbt_lineagex.sql.dialects.flink.create_table import FlinkTableParser
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.strict import Parser, keywords
 from dbt_lineagex.sql.parser.strict_values import TIME_UNITS, ValueParser, functions, special_syntax
 from dbt_lineagex.sql.parser.versions import TableQueryBackport
@@ -228,7 +227,7 @@ class _FlinkParser(TableQueryBackport, FlinkTableParser):
         return exp.var(f"AFTER MATCH SKIP {self.text_from(first).upper()}")
 
 
-class _Flink(Dialect):
+class OwnDialect(Dialect):
     Parser = _FlinkParser
 
     class Tokenizer(tokens.Tokenizer):
@@ -245,6 +244,3 @@ class _Flink(Dialect):
             "MATCH_RECOGNIZE": TokenType.MATCH_RECOGNIZE,
             "MINUS": TokenType.EXCEPT,
         }
-
-
-GRAMMAR = Grammar(_Flink)

@@ -4,7 +4,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 FLINK = Traits(
     "flink",
     other_names=("confluent",),
-    function_tables=("flink",),
     syntax=Syntax(
         unknown_statements_fail=True,
         shared_temporaries=True,
@@ -33,5 +32,3 @@ FLINK = Traits(
     values_pattern="EXPR${0}",
     partitions_are_columns=True,
 )
-
-DIALECTS = [FLINK]

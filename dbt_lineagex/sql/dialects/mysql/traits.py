@@ -4,7 +4,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 MYSQL = Traits(
     "mysql",
     other_names=("mariadb", "tidb"),
-    function_tables=("mysql",),
     syntax=Syntax(
         strings=ESCAPED_QUOTES,
         names=(BACKTICKS,),
@@ -30,9 +29,6 @@ MYSQL = Traits(
     sequential_assignments=True,
 )
 
-DIALECTS = [
-    MYSQL,
-    MYSQL.relative("starrocks"),
-    MYSQL.relative("doris"),
-    MYSQL.relative("singlestore"),
-]
+STARROCKS = MYSQL.relative("starrocks")
+DORIS = MYSQL.relative("doris")
+SINGLESTORE = MYSQL.relative("singlestore")

@@ -7,20 +7,18 @@ from typing import Any
 from sqlglot import TokenType, exp
 from sqlglot.tokenizer_core import Token
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds, SearchAndCycle
 from dbt_lineagex.sql.parser.workarounds import rewrites, skips, workaround
 
 
-@rewrites("insert into t (a) select x from u log errors into e reject limit 5", "LOG ERRORS INTO|REJECT")
-def _error_log(tokens: list[Token], at: int) -> None:
-    del tokens[at:]
-
-
-class OracleWorkarounds(ChainedCalls, SearchAndCycle, CommonWorkarounds):
-    error_log = _error_log
+class Workarounds(ChainedCalls, SearchAndCycle, CommonWorkarounds):
     character_set = skips("USING CHAR_CS|NCHAR_CS", "select translate(a using nchar_cs) from t", before=")")
     large_result = skips("RETURNING BLOB|CLOB", "select json_array(a, b returning clob) from t", before=")")
+
+    @rewrites("insert into t (a) select x from u log errors into e reject limit 5", "LOG ERRORS INTO|REJECT")
+    @staticmethod
+    def error_log(tokens: list[Token], at: int) -> None:
+        del tokens[at:]
 
     @workaround("select a + :1 from t")
     def _parse_placeholder(self) -> exp.Expr | None:
@@ -45,6 +43,3 @@ class OracleWorkarounds(ChainedCalls, SearchAndCycle, CommonWorkarounds):
             for when in (delete, *later):
                 whens.append("expressions", when)
         return whens
-
-
-GRAMMAR = Grammar("oracle", OracleWorkarounds)

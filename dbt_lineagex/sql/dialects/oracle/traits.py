@@ -11,7 +11,6 @@ HIERARCHY_COLUMNS = words("level connect_by_isleaf connect_by_iscycle rownum row
 
 ORACLE = Traits(
     "oracle",
-    function_tables=("oracle",),
     syntax=Syntax(
         strings=(_Q_QUOTES, rf"(?<!\Wq)(?<!\Wnq){SINGLE_QUOTES}"),
         client_lines=SQLPLUS_LINES,
@@ -39,5 +38,3 @@ ORACLE = Traits(
     intersect_first=False,
     unnamed="packed_text",
 )
-
-DIALECTS = [ORACLE]

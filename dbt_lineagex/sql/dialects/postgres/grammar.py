@@ -9,7 +9,6 @@ from sqlglot import TokenType, exp
 from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.dialects.postgres.operators import UserOperators
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import (
     CommonWorkarounds,
     SearchAndCycle,
@@ -19,19 +18,9 @@ from dbt_lineagex.sql.parser.shared_workarounds import (
 from dbt_lineagex.sql.parser.triggers import word
 from dbt_lineagex.sql.parser.versions import TableQueryBackport, until
 from dbt_lineagex.sql.parser.workarounds import adjoining, lossy_calls, rewrites, token_at, workaround
+from dbt_lineagex.sql.traits import words
 
 _TAKE_A_QUERY = "ARRAY|EXISTS|ALL|ANY|SOME"
-
-
-@rewrites("select a + 1_000.5 from t", re.compile(r"(?:_\d+)+"))
-def _grouped_digits(tokens: list[Token], at: int) -> None:
-    """sqlglot ends the number at the first underscore."""
-    pieces = adjoining(tokens, at - 1, lambda token: re.fullmatch(r"[\d_.]+", token.text))
-    if pieces[0].token_type is TokenType.NUMBER:
-        digits = "".join(token.text for token in pieces).replace("_", "")
-        tokens[at - 1 : at - 1 + len(pieces)] = [
-            token_at(pieces[0], TokenType.NUMBER, digits, end=pieces[-1].end)
-        ]
 
 
 def _cross_join_has_condition(tree: exp.Expr) -> bool:
@@ -39,17 +28,10 @@ def _cross_join_has_condition(tree: exp.Expr) -> bool:
     return any(join.args.get("on") or join.args.get("using") for join in joins)
 
 
-class PostgresWorkarounds(UserOperators, SearchAndCycle, TableQueryBackport, CommonWorkarounds):
-    UNRESERVED: ClassVar = CommonWorkarounds.UNRESERVED | {
-        "CONNECT_BY_ROOT",
-        "QUALIFY",
-        "REGEXP",
-        "RLIKE",
-        "XOR",
-    }
+class Workarounds(UserOperators, SearchAndCycle, TableQueryBackport, CommonWorkarounds):
+    UNRESERVED: ClassVar = CommonWorkarounds.UNRESERVED | words("CONNECT_BY_ROOT QUALIFY REGEXP RLIKE XOR")
 
     open_slice = open_slice
-    grouped_digits = until(40)(_grouped_digits)
     interval_operand = rewrites("select interval - b from t as s (id, interval)", "!:: INTERVAL +|-")(
         interval_as_name
     )
@@ -58,6 +40,18 @@ class PostgresWorkarounds(UserOperators, SearchAndCycle, TableQueryBackport, Com
         "DATE_TRUNC|DATETRUNC ( !string",
         "DATE_BIN|DATE_DIFF|DATEDIFF|DATE_ADD|DATE_SUB (",
     )
+
+    @until(40)
+    @rewrites("select a + 1_000.5 from t", re.compile(r"(?:_\d+)+"))
+    @staticmethod
+    def grouped_digits(tokens: list[Token], at: int) -> None:
+        """sqlglot ends the number at the first underscore."""
+        pieces = adjoining(tokens, at - 1, lambda token: re.fullmatch(r"[\d_.]+", token.text))
+        if pieces[0].token_type is TokenType.NUMBER:
+            digits = "".join(token.text for token in pieces).replace("_", "")
+            tokens[at - 1 : at - 1 + len(pieces)] = [
+                token_at(pieces[0], TokenType.NUMBER, digits, end=pieces[-1].end)
+            ]
 
     @workaround("select date_part(a, b) from t", "DATE_PART ( !string")
     def _parse_function_call(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
@@ -214,6 +208,3 @@ class PostgresWorkarounds(UserOperators, SearchAndCycle, TableQueryBackport, Com
             ordered.set("desc", descending or None)
             ordered.set("nulls_first", nulls_first)
         return ordered
-
-
-GRAMMAR = Grammar("postgres", PostgresWorkarounds)

@@ -4,7 +4,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 POSTGRES = Traits(
     "postgres",
     other_names=("postgresql", "alloydb", "greenplum", "timescaledb", "cratedb"),
-    function_tables=("postgres",),
     syntax=Syntax(
         strings=(prefixed("e", escaped("'")), SINGLE_QUOTES),
         dollar_quotes=True,
@@ -32,8 +31,5 @@ POSTGRES = Traits(
     replacing_drops_views=True,
 )
 
-DIALECTS = [
-    POSTGRES,
-    POSTGRES.relative("materialize"),
-    POSTGRES.relative("risingwave"),
-]
+MATERIALIZE = POSTGRES.relative("materialize")
+RISINGWAVE = POSTGRES.relative("risingwave")

@@ -6,13 +6,12 @@ from typing import Any
 
 from sqlglot import TokenType, exp
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.versions import TableQueryBackport
 from dbt_lineagex.sql.parser.workarounds import lossy_calls, workaround
 
 
-class RedshiftWorkarounds(TableQueryBackport, CommonWorkarounds):
+class Workarounds(TableQueryBackport, CommonWorkarounds):
     computed_unit = lossy_calls("select date_trunc(a, b) from t", "DATE_TRUNC ( !string")
 
     @workaround("select * exclude a, b from t", "* EXCLUDE !(")
@@ -48,6 +47,3 @@ class RedshiftWorkarounds(TableQueryBackport, CommonWorkarounds):
             unnest.set("alias", exp.TableAlias(this=unnest.args["offset"], columns=[element]))
             unnest.set("offset", position[0] if position else True)
         return unnest
-
-
-GRAMMAR = Grammar("redshift", RedshiftWorkarounds)

@@ -8,7 +8,7 @@ REDSHIFT = replace(
     POSTGRES,
     name="redshift",
     other_names=(),
-    function_tables=("redshift", "postgres"),
+    inherits_functions_of=("postgres",),
     syntax=replace(
         POSTGRES.syntax,
         strings=(escaped("'"),),
@@ -31,5 +31,3 @@ REDSHIFT = replace(
     loose_comma=False,
     path_unnest=True,
 )
-
-DIALECTS = [REDSHIFT]

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.workarounds import lossy_calls
 
 
-class SnowflakeWorkarounds(CommonWorkarounds):
+class Workarounds(CommonWorkarounds):
     search = lossy_calls("select search(a, 'word', b) from t", "SEARCH (")
-
-
-GRAMMAR = Grammar("snowflake", SnowflakeWorkarounds)

@@ -3,7 +3,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 SNOWFLAKE = Traits(
     "snowflake",
-    function_tables=("snowflake",),
     syntax=Syntax(
         strings=(escaped("'"),),
         dollar_quotes=True,
@@ -34,5 +33,3 @@ SNOWFLAKE = Traits(
     unnamed="upper_text",
     values_pattern="COLUMN{1}",
 )
-
-DIALECTS = [SNOWFLAKE]

@@ -6,12 +6,11 @@ from typing import Any
 
 from sqlglot import TokenType, exp
 
-from dbt_lineagex.sql.parser.grammar import Grammar
 from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
 from dbt_lineagex.sql.parser.workarounds import skips, workaround
 
 
-class SqliteWorkarounds(CommonWorkarounds):
+class Workarounds(CommonWorkarounds):
     conflict_choice = skips("OR any", "update or ignore t set a = b", after="UPDATE")
 
     @workaround("insert into t (a) values (1) on conflict (id) do nothing on conflict do update set b = c")
@@ -37,6 +36,3 @@ class SqliteWorkarounds(CommonWorkarounds):
         elif self._next.text.upper() != "CONFLICT" and self._match(TokenType.ON):
             join.set("on", self._parse_disjunction())
         return join
-
-
-GRAMMAR = Grammar("sqlite", SqliteWorkarounds)

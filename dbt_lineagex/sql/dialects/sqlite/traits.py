@@ -3,7 +3,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 
 SQLITE = Traits(
     "sqlite",
-    function_tables=("sqlite",),
     syntax=Syntax(
         names=(DOUBLE_QUOTES, BACKTICKS, BRACKETS),
         quotes="'\"`[",
@@ -26,5 +25,3 @@ SQLITE = Traits(
     duplicate_pattern="{}:{}",
     stores_duplicate_columns=True,
 )
-
-DIALECTS = [SQLITE]

@@ -3,11 +3,8 @@ from dbt_lineagex.sql.traits import Traits
 
 TERADATA = Traits(
     "teradata",
-    function_tables=("teradata",),
     syntax=Syntax(as_copies_table=True, select_into=False),
     has_databases=False,
     alias_in_select="column",
     alias_in_where="column",
 )
-
-DIALECTS = [TERADATA]

@@ -3,7 +3,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 TRINO = Traits(
     "trino",
     other_names=("starburst",),
-    function_tables=("trino",),
     fold="lower",
     folds_quoted_tables=True,
     default_schema="default",
@@ -17,9 +16,7 @@ TRINO = Traits(
     values_pattern="_col{0}",
 )
 
-DIALECTS = [
-    TRINO,
-    TRINO.relative("presto"),
-    TRINO.relative("athena"),
-    TRINO.relative("dremio"),
-]
+PRESTO = TRINO.relative("presto")
+# sqlglot's Athena passes each query to a Trino parser of its own, which would lack the workarounds.
+ATHENA = TRINO.relative("athena", parsed_as="trino")
+DREMIO = TRINO.relative("dremio")

@@ -8,13 +8,12 @@ from typing import Any
 from sqlglot import TokenType, exp
 from sqlglot.tokenizer_core import Token
 
-from dbt_lineagex.sql.parser.grammar import Grammar
-from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds
-from dbt_lineagex.sql.parser.triggers import word
-from dbt_lineagex.sql.parser.versions import TSqlBackports
+from dbt_lineagex.sql.parser.shared_workarounds import ChainedCalls, CommonWorkarounds, top_of_write
+from dbt_lineagex.sql.parser.versions import until
 from dbt_lineagex.sql.parser.workarounds import (
     adjoining,
     closing_bracket,
+    repairs,
     rewrites,
     skips,
     token_at,
@@ -34,30 +33,24 @@ _COMPOUND: dict[TokenType, type[exp.Binary]] = {
 _LOCK_HINTS = "TABLOCK|TABLOCKX|ROWLOCK|PAGLOCK|HOLDLOCK|UPDLOCK"
 
 
-@rewrites("select a + £1.50, $2 from t", re.compile(r"[$£€¥]\d*"))
-def _money(tokens: list[Token], at: int) -> None:
-    """sqlglot takes the sign for a name, and may cut the amount in pieces."""
-    pieces = adjoining(tokens, at, lambda token: token.token_type in (TokenType.DOT, TokenType.NUMBER))
-    if amount := "".join(token.text for token in pieces)[1:].rstrip("."):
-        tokens[at : at + len(pieces)] = [token_at(pieces[0], TokenType.NUMBER, amount, end=pieces[-1].end)]
-
-
-@rewrites("update top (5) percent t set a = b", "INSERT|UPDATE|DELETE|MERGE TOP (")
-def _top(tokens: list[Token], at: int) -> None:
-    end = closing_bracket(tokens, at + 2) + 1
-    del tokens[at + 1 : end + (end < len(tokens) and word(tokens[end]) == "PERCENT")]
-
-
-@rewrites("insert into t with (tablock) (a) select x from u", f"WITH ( {_LOCK_HINTS}")
-def _lock_hints(tokens: list[Token], at: int) -> None:
-    del tokens[at : closing_bracket(tokens, at + 1) + 1]
-
-
-class TSqlWorkarounds(ChainedCalls, TSqlBackports, CommonWorkarounds):
-    money = _money
-    top = _top
-    lock_hints = _lock_hints
+class Workarounds(ChainedCalls, CommonWorkarounds):
+    top = top_of_write
     culture = skips("USING string", "select try_parse(a as date using 'en-GB') from t", before=")")
+
+    @rewrites("select a + £1.50, $2 from t", re.compile(r"[$£€¥]\d*"))
+    @staticmethod
+    def money(tokens: list[Token], at: int) -> None:
+        """sqlglot takes the sign for a name, and may cut the amount in pieces."""
+        pieces = adjoining(tokens, at, lambda token: token.token_type in (TokenType.DOT, TokenType.NUMBER))
+        if amount := "".join(token.text for token in pieces)[1:].rstrip("."):
+            tokens[at : at + len(pieces)] = [
+                token_at(pieces[0], TokenType.NUMBER, amount, end=pieces[-1].end)
+            ]
+
+    @rewrites("insert into t with (tablock) (a) select x from u", f"WITH ( {_LOCK_HINTS}")
+    @staticmethod
+    def lock_hints(tokens: list[Token], at: int) -> None:
+        del tokens[at : closing_bracket(tokens, at + 1) + 1]
 
     @workaround("update t set a += b")
     def _parse_update_assignment(self) -> exp.Expr | None:
@@ -93,5 +86,25 @@ class TSqlWorkarounds(ChainedCalls, TSqlBackports, CommonWorkarounds):
         self._parse_returning()
         return self.expression(exp.Returning(expressions=items, into=into))
 
+    @until(9)
+    @workaround("select a, b from t for json path, root ('r')", "FOR XML|JSON")
+    def _parse_for(self) -> exp.Expr | None:
+        """Its options are only words and strings."""
+        if not self._match_text_seq("FOR") or not self._match_texts(("XML", "JSON")):
+            return None
+        form = exp.QueryOption(kind=self._prev.text.upper())
+        first = self._index - 1
+        while self._curr and self._curr.token_type not in (TokenType.R_PAREN, TokenType.OPTION):
+            self._retreat(closing_bracket(self._tokens, self._index) + 1)
+        form.set("this", exp.var(" ".join(token.text for token in self._tokens[first : self._index])))
+        return form
 
-GRAMMAR = Grammar("tsql", TSqlWorkarounds)
+    @until(19)
+    @repairs("select t.a from t union all select x from u order by t.a", "UNION|EXCEPT|INTERSECT")
+    @staticmethod
+    def ordered_union(tree: exp.Expr) -> None:
+        """The ORDER BY is the whole union's."""
+        for union in tree.find_all(exp.SetOperation):
+            last = union.expression
+            if type(last) is exp.Select and last.args.get("order"):
+                union.set("order", last.args["order"].pop())

@@ -4,7 +4,6 @@ from dbt_lineagex.sql.traits import NILADIC, Traits, words
 TSQL = Traits(
     "tsql",
     other_names=("sqlserver", "mssql", "synapse"),
-    function_tables=("tsql",),
     syntax=Syntax(
         names=(DOUBLE_QUOTES, BRACKETS),
         quotes="'\"[",
@@ -33,4 +32,4 @@ TSQL = Traits(
     output_into_table=True,
 )
 
-DIALECTS = [TSQL, TSQL.relative("fabric")]
+FABRIC = TSQL.relative("fabric")

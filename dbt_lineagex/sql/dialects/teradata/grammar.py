@@ -1,8 +1,0 @@
-"""Teradata needs no workaround of its own."""
-
-from __future__ import annotations
-
-from dbt_lineagex.sql.parser.grammar import Grammar
-from dbt_lineagex.sql.parser.shared_workarounds import CommonWorkarounds
-
-GRAMMAR = Grammar("teradata", CommonWorkarounds)
