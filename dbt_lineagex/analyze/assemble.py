@@ -11,7 +11,6 @@ from dbt_lineagex.analyze.guesses import add_guesses
 from dbt_lineagex.analyze.node_spec import NodeSpec
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.edges import rename_upstream
-from dbt_lineagex.data.hashes import sql_hash
 from dbt_lineagex.data.lineage import Column, Node
 from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.data.source_map import SourceMap
@@ -58,7 +57,7 @@ def _node(spec: NodeSpec, columns: list[Column], table_only: Mapping[str, list[s
         also_depends_on=tuple(sorted(set(spec.depends_on).difference(resolution.tables, [spec.id]))),
         referenced=resolution.referenced,
         sql=spec.sql,
-        sql_hash=sql_hash(spec.sql),
+        sql_hash=spec.sql_hash,
         resolved=not resolution.failure,
         statements=spec.statements,
         steps=resolution.steps,
@@ -69,11 +68,10 @@ def _node(spec: NodeSpec, columns: list[Column], table_only: Mapping[str, list[s
     )
 
 
-def _describe(spec: NodeSpec, columns: list[Column], traits: Traits) -> list[Diagnostic]:
+def _describe(spec: NodeSpec, columns: list[Column], traits: Traits) -> Iterator[Diagnostic]:
     """Put the descriptions on the columns, and report each that has no column."""
     positions = {column.name.lower(): i for i, column in enumerate(columns)}
     positions |= {column.name: i for i, column in enumerate(columns)}
-    strays = []
     for documented in spec.documented:
         name = documented.name if documented.name in positions else documented.name.strip('"`')
         position = positions.get(name.lower())
@@ -83,20 +81,10 @@ def _describe(spec: NodeSpec, columns: list[Column], traits: Traits) -> list[Dia
             columns[position] = _described(columns[position], documented)
         elif (root := positions.get(name.partition(".")[0].lower())) is not None:
             # A struct's field: its tags hold for the column that carries it.
-            columns[root] = _described(
-                columns[root], DocumentedColumn(name, tags=documented.tags, meta=documented.meta)
-            )
+            columns[root] = _described(columns[root], structs.replace(documented, type="", description=""))
         elif spec.complete and not spec.resolution.failure:
-            strays.append((name, documented.path))
-    return [
-        diagnose(
-            "documented_only",
-            f"the YAML describes {name}, but there is no such column",
-            path=path,
-            subject=(spec.id, name),
-        )
-        for name, path in strays
-    ]
+            message = f"the YAML describes {name}, but there is no such column"
+            yield diagnose("documented_only", message, path=documented.path, subject=(spec.id, name))
 
 
 def _described(column: Column, documented: DocumentedColumn) -> Column:
@@ -116,11 +104,10 @@ def _stale_columns(spec: NodeSpec, table_only: Mapping[str, list[str]]) -> Itera
         yield diagnose(
             "table_only", f"the table has {name}, but its SQL doesn't make it", subject=(spec.id, name)
         )
-    if any(table in table_only for table in spec.resolution.tables):
-        for read in spec.resolution.reads:
-            if read.column in table_only.get(read.node, ()):
-                message = f"it reads {read.node}.{read.column}, which that table has but its SQL doesn't make"
-                subject = (read.node, read.column)
-                yield diagnose(
-                    "table_only_read", message, line=read.line, column=read.offset, subject=subject
-                )
+    if table_only.keys().isdisjoint(spec.resolution.tables):
+        return
+    for read in spec.resolution.reads:
+        if read.column in table_only.get(read.node, ()):
+            message = f"it reads {read.node}.{read.column}, which that table has but its SQL doesn't make"
+            subject = (read.node, read.column)
+            yield diagnose("table_only_read", message, line=read.line, column=read.offset, subject=subject)

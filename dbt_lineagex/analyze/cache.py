@@ -24,16 +24,12 @@ from dbt_lineagex.sql.traits import Traits
 
 _UNSAVED_SHARE = 0.005
 
-
-class Lookup(Data, frozen=True, array_like=True):
-    """A name that the SQL asked for, and a digest of the table that it got."""
-
-    parts: tuple[str, ...]
-    table: bytes
+Lookups = dict[tuple[str, ...], bytes]
+"""Each name that the SQL asked for, and a digest of the table that it got."""
 
 
 class Entry(Data, frozen=True, array_like=True):
-    lookups: tuple[Lookup, ...]
+    lookups: Lookups
     resolution: Resolution
 
 
@@ -50,25 +46,21 @@ def _signature() -> bytes:
     return digest(tuple(versions().values()))
 
 
-def lookups_of(tables: Mapping[tuple[str, ...], Table]) -> tuple[Lookup, ...]:
-    return tuple([Lookup(parts, digest(table)) for parts, table in tables.items()])
+def lookups_of(tables: Mapping[tuple[str, ...], Table]) -> Lookups:
+    return {parts: digest(table) for parts, table in tables.items()}
 
 
 class Cache:
-    """Entries stay encoded until they are asked for."""
+    """Entries stay encoded until they are asked for. Without a path they last only for this run."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
         self._entries: dict[bytes, msgspec.Raw] = {}
-        self._saved: dict[bytes, msgspec.Raw] = {}
         self._used: dict[bytes, tuple[str, Collection[Table]]] = {}
-
-    @classmethod
-    def read(cls, path: Path) -> Cache:
-        loaded = cls()
-        with suppress(OSError):
-            loaded.absorb(path.read_bytes())
-        loaded._saved = dict(loaded._entries)
-        return loaded
+        if path:
+            with suppress(OSError):
+                self.absorb(path.read_bytes())
+        self._saved = dict(self._entries)
 
     def __contains__(self, key: bytes) -> bool:
         return key in self._entries
@@ -100,11 +92,13 @@ class Cache:
                 for key, entry in _decode_entries(body).items():
                     self._entries.setdefault(key, entry)
 
-    def save(self, path: Path, traits: Traits) -> None:
+    def save(self, traits: Traits) -> None:
         """Write the entries that were used, but none that may hold a secret.
 
         A few new ones are resolved again faster than a large file is written, so they may wait.
         """
+        if not self._path:
+            return
         is_secret = cache(partial(holds_secret, traits=traits))
         kept, new = {}, 0
         for key, (sql, tables) in self._used.items():
@@ -116,7 +110,7 @@ class Cache:
                 new += len(entry)
         if new > _UNSAVED_SHARE * sum(map(len, kept.values())):
             with suppress(InputError):  # A run that can't keep its cache is only slower next time.
-                replace_files(path.parent, {path.name: _dump(kept)})
+                replace_files(self._path.parent, {self._path.name: _dump(kept)})
 
 
 def _names(tables: Collection[Table]) -> Iterator[str]:

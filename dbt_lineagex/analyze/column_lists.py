@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -14,7 +15,19 @@ from dbt_lineagex.data.project import StoredColumn
 from dbt_lineagex.data.resolution import Resolution, TableColumn
 from dbt_lineagex.sql.traits import Traits
 
+_Named = TypeVar("_Named", bound=StoredColumn | Column)
 _NESTED_TYPE = re.compile(r"[<\[]|\(\s*[^\d\s]")
+
+
+def by_key(columns: Iterable[_Named], traits: Traits) -> dict[str, _Named]:
+    if traits.exact_columns:  # This saves a call for each column of the project.
+        return {column.name: column for column in columns}
+    return {traits.column_key(column.name): column for column in columns}
+
+
+def distinct(columns: Iterable[Listed], traits: Traits) -> tuple[Listed, ...]:
+    """A column that is declared again, as by a table that inherits it, keeps its first position."""
+    return tuple(by_key(columns, traits).values())
 
 
 def readable_columns(
@@ -29,30 +42,28 @@ def readable_columns(
         return made
     if not (made.columns or made.complete):
         return listed
-    of_sql = {traits.column_key(column.name): column for column in made.columns}
-    of_list = {traits.column_key(column.name): column for column in listed.columns}
+    of_sql, of_list = by_key(made.columns, traits), by_key(listed.columns, traits)
     columns = of_sql if sql_only and made.complete else of_list | of_sql
-    for key in of_sql.keys() & of_list.keys():
-        own, twin = of_sql[key], of_list[key]
-        if sql_only:
+    for key, own in of_sql.items():
+        if (twin := of_list.get(key)) and sql_only:
             columns[key] = replace(own, name=twin.name, type=own.type or twin.type)
-        else:
+        elif twin:
             columns[key] = replace(twin, type=own.type) if own.type and not twin.type else twin
     return ColumnList(tuple(columns.values()), made.complete or listed.complete)
 
 
 def table_columns(listed: ColumnList[Listed], identities: Mapping[str, str]) -> tuple[TableColumn, ...]:
     """For the resolver. `identities` has the name that fingerprints call a renamed column by."""
-    return tuple(
-        [_table_column(c.name, c.type, identities.get(c.name, ""), c.generated) for c in listed.columns]
-    )
+    columns = map(_table_column, listed.columns)
+    if not identities:
+        return tuple(columns)
+    return tuple(replace(c, identity=identities[c.name]) if c.name in identities else c for c in columns)
 
 
 @lru_cache(maxsize=20_000)
-def _table_column(name: str, type_: str, identity: str, generated: bool) -> TableColumn:
+def _table_column(column: StoredColumn) -> TableColumn:
     """Only a nested type matters to a reader. Without the others, a new scalar type keeps it cached."""
-    nested = type_ if _NESTED_TYPE.search(type_) else ""
-    return TableColumn(name, nested, "" if identity == name else identity, generated)
+    return TableColumn(column.name, column.type if _NESTED_TYPE.search(column.type) else "", column.generated)
 
 
 def node_columns(spec: NodeSpec, traits: Traits) -> list[Column]:
@@ -60,8 +71,7 @@ def node_columns(spec: NodeSpec, traits: Traits) -> list[Column]:
     resolution, listed = spec.resolution, spec.listed
     if not (listed.columns or listed.complete or spec.partial_failure):
         return list(resolution.columns)
-    of_sql = {traits.column_key(column.name): column for column in resolution.columns}
-    of_list = {traits.column_key(column.name): column for column in listed.columns}
+    of_sql, of_list = by_key(resolution.columns, traits), by_key(listed.columns, traits)
     columns = []
     for key in {**of_sql, **of_list} if spec.is_model and resolution.complete else {**of_list, **of_sql}:
         column, twin = of_sql.get(key), of_list.get(key)

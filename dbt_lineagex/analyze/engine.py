@@ -9,18 +9,16 @@ sqlglot is imported only when SQL must be parsed. That takes longer than a run t
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Generic
 
 from dbt_lineagex.analyze.cache import Cache, Entry, digest, lookups_of
-from dbt_lineagex.analyze.recording_catalog import Find, RecordingCatalog
 from dbt_lineagex.analyze.scheduler import R, Scheduler, T
 from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import Function
-from dbt_lineagex.data.resolution import Resolution
+from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.sql.traits import Traits
 
 if TYPE_CHECKING:
@@ -28,6 +26,33 @@ if TYPE_CHECKING:
 
 _OBJECTS_PER_COLLECTION = 2_500_000
 """About 350 MB. Most runs end before they have made so many, and save the time."""
+
+Find = Callable[[tuple[str, ...]], tuple[Table, R | None]]
+"""From a name in one statement to its table as known so far, and the relation to wait for, if any."""
+
+
+class RecordingCatalog(Generic[R]):
+    """The resolver's catalog. It notes each table that it gives out, since a result depends on no other."""
+
+    def __init__(self, find: Find[R], functions: DeclaredFunctions) -> None:
+        self._find = find
+        self._functions = functions
+        self.tables: dict[tuple[str, ...], Table] = {}
+        self.relations: list[R] = []
+
+    def table(self, parts: tuple[str, ...]) -> Table:
+        if parts not in self.tables:
+            self.tables[parts], relation = self._find(parts)
+            if relation is not None:
+                self.relations.append(relation)
+        return self.tables[parts]
+
+    def functions(self, name: str) -> Sequence[Function]:
+        return self._functions.named(name)
+
+    def is_current(self) -> bool:
+        """Whether it would still give the same tables."""
+        return all(self._find(parts)[0] == table for parts, table in self.tables.items())
 
 
 @dataclass
@@ -39,26 +64,17 @@ class Query:
     inlined: frozenset[str] = frozenset()
     parsed: Parsed | None = None
     key: bytes = b""
-    """From `Engine.cache_key`. Without one the result is not cached."""
+    """A digest of all that the result depends on, apart from its tables. Without one it is not cached."""
 
 
-class Engine(Generic[R]):
+class Engine(Scheduler[R]):
     def __init__(
         self, task_of: Callable[[R], Iterator[R]], traits: Traits, functions: Sequence[Function], cache: Cache
     ) -> None:
-        self._scheduler = Scheduler(task_of)
+        super().__init__(task_of)
         self._traits = traits
         self._functions = DeclaredFunctions(functions)
         self._cache = cache
-        self._environment = digest((traits.name, *functions))
-
-    def run(self, task: Iterable[R]) -> None:
-        """Run a task, or simply finish a list of relations."""
-        self._scheduler.run(task)
-
-    def cache_key(self, node: str, query: Query) -> bytes:
-        """All that the result depends on, apart from the tables that the query reads."""
-        return digest((self._environment, node, query.sql, query.names, sorted(query.inlined)))
 
     def query(self, query: Query, find: Find[R], take: Callable[[Resolution], None]) -> Iterator[R]:
         """Give the query's lineage to `take`.
@@ -76,29 +92,31 @@ class Engine(Generic[R]):
                 query.key = query.key and digest((query.key, "again"))
                 yield from self.query(query, find, take)
 
-        self._scheduler.after_unfinished(catalog.relations, again())
+        self.after_unfinished(catalog.relations, again())
 
     def writes(
         self, statement: Parsed, find: Find[R]
     ) -> Generator[R, None, dict[str, Resolution] | Diagnostic]:
         """The lineage of each table that the statement writes, by its id."""
         from dbt_lineagex.resolve.statement import resolve_writes
+        from dbt_lineagex.sql.guard import guarded
 
-        return (yield from self._resolve(partial(resolve_writes, statement), find))[0]
+        found, _ = yield from self._when_ready(lambda known: guarded(resolve_writes, statement, known), find)
+        return found
 
     def _cached(
         self, query: Query, find: Find[R]
     ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]] | None]:
         if (entry := self._cache.get(query.key)) is None:
             return None
-        names = [lookup.parts for lookup in entry.lookups]
-        _, catalog = yield from self._when_ready(lambda catalog: list(map(catalog.table, names)), find)
+        _, catalog = yield from self._when_ready(lambda known: list(map(known.table, entry.lookups)), find)
         return (entry.resolution, catalog) if lookups_of(catalog.tables) == entry.lookups else None
 
     def _fresh(
         self, query: Query, find: Find[R]
     ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]]]:
         from dbt_lineagex.resolve.statement import resolve_query
+        from dbt_lineagex.sql.guard import guarded
         from dbt_lineagex.sql.parse import parse
 
         def resolve(catalog: RecordingCatalog[R]) -> Resolution:
@@ -108,18 +126,11 @@ class Engine(Generic[R]):
         # The entry points pause the collector, but only it can free the trees of earlier queries.
         if not query.parsed and gc.get_count()[0] > _OBJECTS_PER_COLLECTION:
             gc.collect(0)
-        result, catalog = yield from self._resolve(resolve, find)
+        result, catalog = yield from self._when_ready(lambda catalog: guarded(resolve, catalog), find)
         resolution = failed(result) if isinstance(result, Diagnostic) else result
         if query.key:
             resolution = self._cache.put(query.key, Entry(lookups_of(catalog.tables), resolution)).resolution
         return resolution, catalog
-
-    def _resolve(
-        self, resolve: Callable[[RecordingCatalog[R]], T], find: Find[R]
-    ) -> Generator[R, None, tuple[T | Diagnostic, RecordingCatalog[R]]]:
-        from dbt_lineagex.sql.guard import guarded
-
-        return self._when_ready(lambda catalog: guarded(resolve, catalog), find)
 
     def _when_ready(
         self, work: Callable[[RecordingCatalog[R]], T], find: Find[R]
@@ -128,7 +139,7 @@ class Engine(Generic[R]):
         while True:
             catalog = RecordingCatalog(find, self._functions)
             result = work(catalog)
-            needed = self._scheduler.not_begun(catalog.relations)
+            needed = self.not_begun(catalog.relations)
             yield from needed
             if not needed or catalog.is_current():
                 return result, catalog

@@ -25,6 +25,7 @@ class NodeSpec(Data, frozen=True):
     kind: NodeKind
     about: About = About()
     sql: str = ""
+    sql_hash: str = ""
     statements: tuple[Statement, ...] = ()
     """These, or else `template`, map `sql` to the author's files."""
     template: str = ""

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dbt_lineagex.analyze.assemble import assemble
-from dbt_lineagex.analyze.dbt.analysis import analyze_models
+from dbt_lineagex.analyze.cache import Cache
 from dbt_lineagex.analyze.dbt.attachments import attached_exposures, attached_tests
+from dbt_lineagex.analyze.dbt.models import analyze_models
 from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.analyze.user_functions import list_functions
 from dbt_lineagex.data.diagnostics import Diagnostic
@@ -32,13 +33,13 @@ def analyze(
     ids: Mapping[str, str] = {}
     without_node: list[Diagnostic] = []
     if project.scripts:
-        from dbt_lineagex.analyze.scripts.analysis import analyze_scripts  # It imports sqlglot.
+        from dbt_lineagex.analyze.scripts.specs import analyze_scripts  # It imports sqlglot.
 
         specs, without_node = analyze_scripts(project, traits, old_names or {}, progress)
     else:
-        specs, ids = analyze_models(
-            project, traits, old_names or {}, progress, cache_folder=cache, sql_only=sql_columns_only
-        )
+        results = Cache(cache and cache / "models.cache")
+        specs, ids = analyze_models(project, traits, old_names or {}, progress, results, sql_columns_only)
+        results.save(traits)
     nodes = assemble(specs, traits)
     return Lineage(
         FORMAT_VERSION,

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from dbt_lineagex.analyze.scheduler import R, T
 from dbt_lineagex.data.project import Name
 from dbt_lineagex.sql.traits import Traits
 
@@ -52,6 +53,8 @@ def node_ids(names: Iterable[Name]) -> dict[Name, str]:
     """`schema.table`, with the database in front only where that would collide."""
     ids = {name: short_id(name) for name in names}
     counts = Counter(ids.values())
+    if len(counts) == len(ids):
+        return ids
     for name, short in ids.items():
         if counts[short] > 1 and name.database:
             ids[name] = f"{name.database}.{short}"
@@ -63,3 +66,18 @@ def node_ids(names: Iterable[Name]) -> dict[Name, str]:
                 f'"{p}"' if "." in p else p for p in (name.database, name.schema, name.table) if p
             )
     return ids
+
+
+def with_final_ids(
+    declared: Iterable[R], ids_of: Callable[[Iterable[R]], dict[R, str]], resolve: Callable[[dict[R, str]], T]
+) -> T:
+    """Only resolving tells which undeclared relations are read, and one of them may take another's id.
+
+    `resolve` adds each to the ids that it is given. If any of them collide, it runs again with better ones.
+    """
+    ids = ids_of(declared)
+    while True:
+        result = resolve(ids)
+        tried, ids = ids, ids_of(ids)
+        if ids == tried:
+            return result

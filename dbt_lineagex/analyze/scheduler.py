@@ -25,7 +25,7 @@ class Scheduler(Generic[R]):
         self._postponed: dict[R, list[Iterator[R]]] = {}
 
     def run(self, task: Iterable[R]) -> None:
-        """A task doesn't wait for a relation that is waiting for it, and so goes on without it."""
+        """Run a task, or finish a list of relations. In a cycle, a task goes on without the one it needs."""
         stack = [iter(task)]
         while stack:
             for needed in stack[-1]:

@@ -3,15 +3,12 @@
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import Clause, Column, Edge, Read, Step
+from dbt_lineagex.data.project import StoredColumn
 
 
-class TableColumn(Data, frozen=True, array_like=True):
-    name: str
-    type: str = ""
+class TableColumn(StoredColumn, frozen=True):
     identity: str = ""
     """What fingerprints call it, if not its name: a diff passes a renamed column's old name."""
-    generated: bool = False
-    """It takes no position in an INSERT."""
 
 
 class Table(Data, frozen=True):

@@ -7,18 +7,44 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from dbt_lineagex.analyze.cache import Cache
+from dbt_lineagex.analyze.cache import Cache, digest
 from dbt_lineagex.analyze.column_lists import readable_columns, table_columns
 from dbt_lineagex.analyze.cycles import find_cycles
 from dbt_lineagex.analyze.dbt.namespace import DbtNamespace, documented_types
+from dbt_lineagex.analyze.dbt.workers import helped
 from dbt_lineagex.analyze.engine import Engine, Query
 from dbt_lineagex.analyze.node_spec import ColumnList, NodeSpec
+from dbt_lineagex.analyze.relation_names import node_ids, with_final_ids
+from dbt_lineagex.analyze.scheduler import Progress, with_progress
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import Column
-from dbt_lineagex.data.project import StoredColumn
+from dbt_lineagex.data.project import Name, Project, StoredColumn
 from dbt_lineagex.data.resolution import Resolution, Table
+from dbt_lineagex.sql.traits import Traits
 
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+
+
+def analyze_models(
+    project: Project,
+    traits: Traits,
+    old_names: Mapping[Key, str],
+    progress: Progress | None,
+    cache: Cache,
+    sql_only: bool,
+) -> tuple[list[NodeSpec], Mapping[str, str]]:
+    """A spec for each node, and the nodes' ids by their dbt ids."""
+
+    def resolve(ids: dict[Name, str]) -> tuple[list[NodeSpec], Mapping[str, str]]:
+        namespace = DbtNamespace(project, traits, ids)
+        models = Models(namespace, cache, sql_only=sql_only, old_names=old_names)
+        with helped(project, models.waiting, cache, sql_only) as collect:
+            for node in with_progress(list(models.waiting), progress):
+                collect()
+                models.resolve(node)
+        return models.specs(), namespace.ids
+
+    return with_final_ids((), node_ids, resolve)
 
 
 class Models:
@@ -34,6 +60,7 @@ class Models:
         self._specs = dict(namespace.specs)
         self._tables: dict[str, Table] = {}
         self._engine = Engine(self._task, self._traits, namespace.project.functions, cache)
+        self._environment = digest((self._traits.name, *namespace.project.functions))
         self.waiting = {node: self._query(node) for node in sorted(self._specs) if self._specs[node].sql}
         """The query of each model that has SQL, until its turn comes."""
 
@@ -52,9 +79,9 @@ class Models:
         return list(specs.values())
 
     def _query(self, node: str) -> Query:
-        query = Query(self._specs[node].sql, inlined=self._namespace.inlined(node))
-        query.key = self._engine.cache_key(node, query)
-        return query
+        spec, inlined = self._specs[node], self._namespace.inlined(node)
+        key = digest((self._environment, node, spec.sql_hash, sorted(inlined)))
+        return Query(spec.sql, inlined=inlined, key=key)
 
     def _task(self, node: str) -> Iterator[str]:
         if query := self.waiting.pop(node, None):

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from dbt_lineagex.analyze.column_lists import distinct
 from dbt_lineagex.analyze.engine import failed
 from dbt_lineagex.analyze.node_spec import ColumnList, NodeSpec
 from dbt_lineagex.analyze.relation_names import NameKey, assumed_name, full_name, name_key, node_ids, short_id
 from dbt_lineagex.data.diagnostics import CODES, diagnose
+from dbt_lineagex.data.hashes import sql_hash
 from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, DocumentedColumn, Name, Project, StoredColumn
 from dbt_lineagex.sql.secrets import mask
@@ -20,9 +22,9 @@ _BUILDERS_FIRST = ("model", "snapshot", "seed", "source")
 
 
 class DbtNamespace:
-    """`foreseen` are names that only SQL has, from an earlier try. They take part in giving out ids."""
+    """`ids` are those of an earlier try, if any. Each relation that is met is added to them."""
 
-    def __init__(self, project: Project, traits: Traits, foreseen: Iterable[Name] = ()) -> None:
+    def __init__(self, project: Project, traits: Traits, ids: dict[Name, str]) -> None:
         self.project = project
         self.traits = traits
         self._stored = {name_key(table.name, traits): table.columns for table in project.catalog}
@@ -33,7 +35,8 @@ class DbtNamespace:
                 ephemeral.append(declaration)
             else:
                 groups.setdefault(name_key(declaration.name, traits), []).append(declaration)
-        self._ids = node_ids([*(group[0].name for group in groups.values()), *foreseen])
+        self._ids = ids
+        ids.update(node_ids([*(group[0].name for group in groups.values()), *ids]))
         self._by_key = {key: self._ids[group[0].name] for key, group in groups.items()}
         self._in_any_database: dict[tuple[str, str], list[NameKey]] = {}
         for key in groups:
@@ -78,16 +81,9 @@ class DbtNamespace:
             cte.lower() for cte, key in pairs if key in self.ids and self.specs[self.ids[key]].sql
         )
 
-    def ids_are_final(self) -> bool:
-        """False if an undeclared relation collides with another, so that both need their database."""
-        declared = [builder.name for builder in self._builders.values()]
-        shorts = [short_id(spec.name) for spec in self.undeclared.values() if spec.name not in self._ids]
-        taken = map(short_id, [*declared, *self._ids])
-        return len(set(shorts)) == len(shorts) and set(shorts).isdisjoint(taken)
-
     def _ephemeral(self, name: str, reader: Declaration) -> str | None:
         keys = (key for cte, key in reader.inlined if cte.lower() == name.lower() and key in self.ids)
-        return next((self.ids[key] for key in keys), None)
+        return self.ids.get(next(keys, ""))
 
     def _source(self, file: str, reader: Declaration) -> str | None:
         """Sources may share a file, as sheets do. The reader's parents must then say which it is."""
@@ -107,6 +103,7 @@ class DbtNamespace:
         node = self._ids.get(name) or short_id(name)
         if node in self.specs or node in self.undeclared:
             node = f"{name.database}.{node}"
+        self._ids.setdefault(name, node)
         self._by_key[name_key(name, self.traits)] = node
         self.undeclared[node] = NodeSpec(node, name, "external", listed=self._in_catalog(name))
         return node
@@ -126,6 +123,7 @@ class DbtNamespace:
             builder.kind,
             builder.about if len(group) == 1 else _merged([declaration.about for declaration in group]),
             sql=builder.sql or "",
+            sql_hash=sql_hash(builder.sql or ""),
             template=builder.template,
             listed=stored if is_stored else self._in_documentation(builder.header, documented),
             presence="both" if is_stored else "documented",
@@ -141,8 +139,8 @@ class DbtNamespace:
         """A seed's header has all its columns. YAML may have only some, and also fields such as `a.b`."""
         types = documented_types(documented, self.traits)
         names = [name for name in types if "." not in name] if header is None else header
-        columns = {self.traits.column_key(name): StoredColumn(name, types.get(name, "")) for name in names}
-        return ColumnList(tuple(columns.values()), complete=header is not None)
+        columns = (StoredColumn(name, types.get(name, "")) for name in names)
+        return ColumnList(distinct(columns, self.traits), complete=header is not None)
 
 
 def documented_types(documented: Iterable[DocumentedColumn], traits: Traits) -> dict[str, str]:

@@ -21,7 +21,7 @@ def main() -> None:
     gc.disable()
     share = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Share)
     project = msgspec.msgpack.decode(share.project, type=Project)
-    namespace, cache = DbtNamespace(project, traits_of(project.dialect)), Cache()
+    namespace, cache = DbtNamespace(project, traits_of(project.dialect), {}), Cache()
     models = Models(namespace, cache, sql_only=share.sql_only, old_names={})
     if not share.sql_only:
         # A table nearly always has the columns that its SQL makes, so others' models needn't be resolved.

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 from sqlglot import exp
 
 from dbt_lineagex.analyze.cache import Cache
-from dbt_lineagex.analyze.column_lists import readable_columns, table_columns
+from dbt_lineagex.analyze.column_lists import distinct, readable_columns, table_columns
 from dbt_lineagex.analyze.engine import Engine, Query, failed
 from dbt_lineagex.analyze.node_spec import ColumnList
+from dbt_lineagex.analyze.relation_names import short_id
 from dbt_lineagex.analyze.scheduler import Progress, with_progress
-from dbt_lineagex.analyze.scripts.ddl_columns import DeclaredColumns, altered, copied, distinct, of_query
-from dbt_lineagex.analyze.scripts.ids import Ids
+from dbt_lineagex.analyze.scripts.ddl_columns import DeclaredColumns, altered, copied, of_query
 from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Site, Version
 from dbt_lineagex.analyze.scripts.timeline import Timeline
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.edges import Key
-from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.sql.script.actions import Create, DeclaredColumn, LikeTable, NameParts, Write
 from dbt_lineagex.sql.script.cursor import problem_at
@@ -34,7 +33,6 @@ class Contribution:
     resolution: Resolution
     seen: Mapping[str, Version]
     """The relations as the statement saw them, by their ids."""
-    defines: bool = False
 
 
 @dataclass
@@ -51,7 +49,7 @@ class _Names:
 
 class ScriptResolver:
     def __init__(
-        self, timeline: Timeline, ids: Ids, functions: Sequence[Function], old_names: Mapping[Key, str]
+        self, timeline: Timeline, ids: dict[SchemaObject, str], old_names: Mapping[Key, str]
     ) -> None:
         self.timeline = timeline
         self.traits = timeline.traits
@@ -60,13 +58,13 @@ class ScriptResolver:
         self.writes: list[Contribution] = []
         self.diagnostics: list[Diagnostic] = []
         self._old_names = old_names
-        self._engine = Engine(self._task, self.traits, functions, Cache())
+        self._engine = Engine(self._task, self.traits, timeline.project.functions, Cache())
         self._columns: dict[SchemaObject, dict[int, DeclaredColumns]] = {}
         """By the number of changes that ALTER has made, as are the tables."""
         self._tables: dict[SchemaObject, dict[int, Table]] = {}
         self._inserts: dict[SchemaObject, list[tuple[Site, Write]]] = {}
 
-    def run(self, progress: Progress | None) -> None:
+    def run(self, progress: Progress | None) -> ScriptResolver:
         for site, write in self.timeline.writes:
             if (target := self._names_in(write, site).inserted) and not target.is_declared:
                 self._inserts.setdefault(target, []).append((site, write))
@@ -74,6 +72,7 @@ class ScriptResolver:
         writes = (self._add_write(write, site) for site, write in self.timeline.writes)
         for task in with_progress([*definitions, *writes], progress):
             self._engine.run(task)
+        return self
 
     def contributions(self) -> list[Contribution]:
         return [*self.definitions.values(), *self.writes]
@@ -104,7 +103,7 @@ class ScriptResolver:
             )
             self._set_columns(relation, ColumnList(columns, resolution.complete))
             self.definitions[relation] = Contribution(
-                site, Version(relation, 0), resolution, self._seen(names), defines=True
+                site, Version(relation, 0), resolution, self._seen(names)
             )
 
         if create.failure:
@@ -139,7 +138,7 @@ class ScriptResolver:
         columns = []
         for site, write in self._inserts[relation]:
             found = yield from self._resolve(write, self._names_in(write, site))
-            inserted = found.get(self.ids.of(relation), Resolution()).columns
+            inserted = found.get(self._id(relation), Resolution()).columns
             columns += [DeclaredColumn(column.name, column.type) for column in inserted]
         self._set_columns(relation, ColumnList(distinct(columns, self.traits)))
 
@@ -150,7 +149,7 @@ class ScriptResolver:
         # The target shares its id with a table that the statement reads, if it later takes that one's name.
         targets = dict(seen)
         if target := names.versions.get(write.target):
-            targets[self.ids.of(target.relation)] = target
+            targets[self._id(target.relation)] = target
         for node, resolution in found.items():
             if node in targets:
                 yield targets[node].relation
@@ -187,22 +186,22 @@ class ScriptResolver:
         relation = version.relation
         if relation is names.inserted and not relation.is_declared:
             # The columns that other statements insert have no known order, so they give this one none.
-            return Table(self.ids.of(relation), complete=False, missing=self._is_missing(relation)), None
+            return Table(self._id(relation), complete=False, missing=self._is_missing(relation)), None
         return self._table(version), relation
 
     def _seen(self, names: _Names) -> dict[str, Version]:
         """An id that the target shares with a relation that is read stands for the one that is read."""
         target_first = sorted(names.versions.items(), key=lambda item: item[0] != names.target)
-        return {self.ids.of(version.relation): version for _, version in target_first}
+        return {self._id(version.relation): version for _, version in target_first}
 
     def _table(self, version: Version) -> Table:
         relation, changes = version
-        node, listed = self.ids.of(relation), self.columns(version)
+        node, listed = self._id(relation), self.columns(version)
         tables = self._tables[relation]
         if changes not in tables:
             final = {c.name: version.final_name(c.name, self.traits)[0] for c in listed.columns}
-            identities = {name: self._old_names.get((node, last), last) for name, last in final.items()}
-            columns = table_columns(listed, identities)
+            called = {name: self._old_names.get((node, last), last) for name, last in final.items()}
+            columns = table_columns(listed, {name: other for name, other in called.items() if other != name})
             tables[changes] = Table(node, columns, listed.complete, missing=self._is_missing(relation))
         return tables[changes]
 
@@ -211,6 +210,9 @@ class ScriptResolver:
         listed = ColumnList(tuple(DeclaredColumn(c.name, c.type, c.generated) for c in stored), bool(stored))
         self._columns[relation] = {0: readable_columns(made, listed, self.traits, sql_only=True)}
         self._tables[relation] = {}
+
+    def _id(self, relation: SchemaObject) -> str:
+        return self.ids.setdefault(relation, short_id(relation.name))
 
     def _is_missing(self, relation: SchemaObject) -> bool:
         return not relation.is_declared and relation.name.database in self.traits.syntax.empty_databases

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from dbt_lineagex.analyze.column_lists import by_key
 from dbt_lineagex.analyze.node_spec import ColumnList
 from dbt_lineagex.data.lineage import Column
 from dbt_lineagex.sql.script.actions import (
@@ -21,13 +22,8 @@ from dbt_lineagex.sql.traits import Traits
 DeclaredColumns = ColumnList[DeclaredColumn]
 
 
-def distinct(columns: Iterable[DeclaredColumn], traits: Traits) -> tuple[DeclaredColumn, ...]:
-    """A column that is declared again, as by a table that inherits it, keeps its first position."""
-    return tuple({traits.column_key(column.name): column for column in columns}.values())
-
-
 def copied(columns: Iterable[DeclaredColumn], like: LikeTable, traits: Traits) -> list[DeclaredColumn]:
-    kept = {traits.column_key(one.name): one for one in columns if one.origin not in like.without}
+    kept = by_key((column for column in columns if column.origin not in like.without), traits)
     chosen = [
         replace(kept.get(traits.column_key(old), DeclaredColumn(new)), name=new) for old, new in like.chosen
     ]
@@ -41,7 +37,7 @@ def of_query(
 
     Where the query `adds` to the list, `CREATE TABLE t (a INT) AS SELECT b` has the columns `a` and `b`.
     """
-    said = {traits.column_key(column.name): column for column in declared}
+    said = by_key(declared, traits)
     made = {}
     for column in selected:
         key = traits.column_key(column.name)
@@ -57,15 +53,14 @@ def of_query(
 
 def altered(before: DeclaredColumns, changes: Sequence[Change], traits: Traits) -> DeclaredColumns:
     key = traits.column_key
-    columns = {key(column.name): column for column in before.columns}
+    columns = by_key(before.columns, traits)
     for change in changes:
         if isinstance(change, DropColumn):
             columns.pop(key(change.name), None)
         elif isinstance(change, RenameColumn):
             if not before.complete:
                 columns.setdefault(key(change.name), DeclaredColumn(change.name))
-            renamed = (_renamed(column, change, traits) for column in columns.values())
-            columns = {key(column.name): column for column in renamed}
+            columns = by_key((_renamed(column, change, traits) for column in columns.values()), traits)
         elif change.adds or not before.complete or key(change.column.name) in columns:
             columns = _put(columns, change, traits)
     return ColumnList(tuple(columns.values()), before.complete)

@@ -51,7 +51,7 @@ class _Search:
     def keep(self, relation: SchemaObject) -> None:
         if relation not in self.relations:
             self.relations.add(relation)
-            kept = self.nodes.setdefault(self.resolver.ids.of(relation), KeptNode(relation))
+            kept = self.nodes.setdefault(self.resolver.ids[relation], KeptNode(relation))
             kept.contributions += self.contributions.get(relation, ())
             self.pending += self.contributions.get(relation, ())
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Name, StoredTable
 from dbt_lineagex.data.source_map import locate_in_script
-from dbt_lineagex.sql.script.actions import Change, Create, DropColumn, RenameColumn
+from dbt_lineagex.sql.script.actions import Change, Create, DropColumn, RelationKind, RenameColumn
 from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits
 
@@ -71,7 +71,7 @@ class SchemaObject:
         self.changes.append(change)
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> RelationKind:
         if self.create:
             return self.create.kind
         return "view" if self.stored and self.stored.is_view else "table"

@@ -12,14 +12,7 @@ from sqlglot import exp
 from dbt_lineagex.analyze.scripts.timeline import ReadScript
 from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.data.project import Name, Project, Script, StoredTable
-from dbt_lineagex.sql.script.actions import (
-    Action,
-    Create,
-    DeclaredColumn,
-    NameParts,
-    Problem,
-    SetSearchPath,
-)
+from dbt_lineagex.sql.script.actions import Action, Create, DeclaredColumn, NameParts, Problem, SetSearchPath
 from dbt_lineagex.sql.script.script_reader import statements_of
 from dbt_lineagex.sql.script.split import StatementText
 from dbt_lineagex.sql.traits import Traits

@@ -1,43 +1,68 @@
-"""Describe each node of the result, from its relations and the statements that fill them."""
+"""Plain SQL: read the statements, follow their DDL, resolve them, and add them up by node."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from dbt_lineagex.analyze.column_lists import by_key
 from dbt_lineagex.analyze.cycles import find_cycles
 from dbt_lineagex.analyze.node_spec import ColumnList, NodeSpec
+from dbt_lineagex.analyze.relation_names import with_final_ids
+from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.analyze.scripts.add_up import added_up
 from dbt_lineagex.analyze.scripts.contributions import Contribution, ScriptResolver
-from dbt_lineagex.analyze.scripts.kept_nodes import KeptNode
+from dbt_lineagex.analyze.scripts.ids import node_names, relation_ids
+from dbt_lineagex.analyze.scripts.kept_nodes import KeptNode, kept_nodes
 from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Site
+from dbt_lineagex.analyze.scripts.script_actions import read_scripts
+from dbt_lineagex.analyze.scripts.timeline import Timeline
 from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.edges import Key, rename_upstream
+from dbt_lineagex.data.hashes import sql_hash
 from dbt_lineagex.data.lineage import About, Column, Input, NodeKind, Statement, Step
-from dbt_lineagex.data.project import DocumentedColumn
+from dbt_lineagex.data.project import DocumentedColumn, Project
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.resolve.core.terms import digest
 from dbt_lineagex.sql.normalise import normalised
 from dbt_lineagex.sql.script.actions import DeclaredColumn
-
-_KINDS: dict[str, NodeKind] = {
-    "table": "table",
-    "view": "view",
-    "materialized_view": "view",
-    "query": "query",
-}
+from dbt_lineagex.sql.traits import Traits
 
 
-class ScriptSpecs:
-    def __init__(
-        self, resolver: ScriptResolver, nodes: Mapping[str, KeptNode], functions: DeclaredFunctions
-    ) -> None:
-        self._functions = functions
+def analyze_scripts(
+    project: Project, traits: Traits, old_names: Mapping[Key, str], progress: Progress | None
+) -> tuple[list[NodeSpec], list[Diagnostic]]:
+    """A spec for each node, and the diagnostics that belong to none."""
+    timeline = Timeline(project, traits)
+    timeline.follow(read_scripts(project, traits))
+    resolver = with_final_ids(
+        timeline.created,
+        partial(relation_ids, traits=traits),
+        lambda ids: ScriptResolver(timeline, ids, old_names).run(progress),
+    )
+    nodes = kept_nodes(resolver)
+    others = [*timeline.diagnostics, *resolver.diagnostics, *_lost_failures(resolver, nodes.values())]
+    return _Specs(resolver, nodes).specs(), sorted(others, key=lambda found: (found.path, found.line))
+
+
+def _lost_failures(resolver: ScriptResolver, nodes: Iterable[KeptNode]) -> Iterator[Diagnostic]:
+    """A statement that couldn't be read is reported even if its relation is not in the result."""
+    kept = {id(contribution) for node in nodes for contribution in node.contributions}
+    for contribution in resolver.contributions():
+        if contribution.resolution.failure and id(contribution) not in kept:
+            yield from map(contribution.site.locate, contribution.resolution.diagnostics)
+
+
+class _Specs:
+    def __init__(self, resolver: ScriptResolver, nodes: Mapping[str, KeptNode]) -> None:
+        self._functions = DeclaredFunctions(resolver.timeline.project.functions)
         self._resolver = resolver
         self._nodes = nodes
+        self._names = node_names(resolver.ids, resolver.traits)
         self._traits = resolver.traits
         self._key = resolver.traits.column_key
         self._final = {node: resolver.columns(kept.main.latest) for node, kept in nodes.items()}
@@ -53,15 +78,17 @@ class ScriptSpecs:
 
     def _spec(self, node: str, cycle: Sequence[Diagnostic]) -> NodeSpec:
         main, parts = self._nodes[node].main, self._parts(node)
+        kind: NodeKind = "view" if main.kind == "materialized_view" else main.kind
         columns = self._listed[node].values()
         sql, statements = _joined([site for site, _ in parts])
         shifted = [(one.sql_line - 1, part) for one, (_, part) in zip(statements, parts, strict=True)]
         return NodeSpec(
             node,
-            self._resolver.ids.names[node],
-            _KINDS[main.kind] if main.is_declared or parts else "external",
+            self._names[main],
+            kind if main.is_declared or parts else "external",
             _about(main, parts[0][0] if parts else None),
             sql,
+            sql_hash(sql),
             tuple(statements),
             resolution=self._with_generated(node, added_up(shifted, self._traits) if parts else Resolution()),
             partial_failure=next((part.failure for _, part in parts if part.failure), ""),
@@ -91,7 +118,7 @@ class ScriptSpecs:
 
     def _all_columns(self, node: str) -> dict[str, DeclaredColumn]:
         """The columns that it has in the end, then those that it had when they were read."""
-        listed = {self._key(column.name): column for column in self._final[node].columns}
+        listed = by_key(self._final[node].columns, self._traits)
         for (_, key), column in self._nodes[node].former.items():
             listed.setdefault(key, column)
         return listed
@@ -122,9 +149,8 @@ class ScriptSpecs:
             seen[source] != self._nodes[source].main.latest for source in seen.keys() & self._nodes.keys()
         ):
             resolution = rename_upstream(resolution, final_name)
-        current = target.relation is kept.main or (
-            target.relation.end == "overridden" and not contribution.defines
-        )
+        is_write = contribution is not self._resolver.definitions.get(target.relation)
+        current = target.relation is kept.main or (target.relation.end == "overridden" and is_write)
         columns = []
         for column in resolution.columns:
             name, stays = target.final_name(column.name, self._traits)
@@ -140,7 +166,7 @@ class ScriptSpecs:
         generated = {key: declared for key, declared in listed.items() if declared.expression}
         if not generated:
             return resolution
-        columns = {self._key(column.name): column for column in resolution.columns}
+        columns = by_key(resolution.columns, self._traits)
         steps = list(resolution.steps)
         for key, declared in generated.items():
             sources = dict.fromkeys(map(self._key, declared.computed_from))

@@ -37,6 +37,7 @@ class ReadScript(NamedTuple):
 class Timeline:
     def __init__(self, project: Project, traits: Traits) -> None:
         schema = project.target_schema or next(iter(project.search_path), traits.stored("public", False))
+        self.project = project
         self.traits = traits
         self.start = Session(project.database, schema, project.search_path or (schema,))
         self.names = ScriptNamespace(traits, project.catalog, schema)

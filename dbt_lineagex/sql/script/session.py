@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from dbt_lineagex.sql.names import search_path
-from dbt_lineagex.sql.script.actions import (
-    Action,
-    DeclareVariables,
-    SetSearchPath,
-)
+from dbt_lineagex.sql.script.actions import Action, DeclareVariables, SetSearchPath
 from dbt_lineagex.sql.script.create import named, read_body
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.traits import words

@@ -7,13 +7,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
-from dbt_lineagex.sql.lexer import (
-    Lexer,
-    Token,
-    every_token,
-    landmarks,
-    open_versioned_comments,
-)
+from dbt_lineagex.sql.lexer import Lexer, Token, every_token, landmarks, open_versioned_comments
 from dbt_lineagex.sql.script.boundaries import (
     CONDITIONS,
     condition_end,
