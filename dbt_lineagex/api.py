@@ -16,10 +16,11 @@ from typing import Any
 from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.output_folder import PAGE, includes_sql
-from dbt_lineagex.jobs.publish import publishable, write
+from dbt_lineagex.jobs.publish import analyze_and_write
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.outputs.json_files import output_dict
 from dbt_lineagex.outputs.terminal import safe
+from dbt_lineagex.sql.installation import explaining_sqlglot
 
 StrPath = str | os.PathLike[str]
 
@@ -91,12 +92,16 @@ def lineagex(
         input_table_dict or {},
     )
     out = Path(output_dir or ".")
-    with collector_paused():
-        lineage = publishable(read_project(_inputs(sql), options), include_sql=includes_sql(out, None))
-        published = write(lineage, out)
+    with collector_paused(), explaining_sqlglot():
+        project = read_project(_inputs(sql), options)
+        lineage, published = analyze_and_write(project, out, include_sql=includes_sql(out, None), say=_warn)
     for warning in published.warnings:
         print(safe(warning), file=sys.stderr)
     return SqlLineage(output_dict(lineage), (out / PAGE).resolve(), published.summary)
+
+
+def _warn(line: str) -> None:
+    print(f"lineagex: {safe(line)}", file=sys.stderr)
 
 
 def _text(value: object, name: str, wanted: str = "a string") -> str:

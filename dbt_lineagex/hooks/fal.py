@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.hooks.plugin import after_the_run, say
+from dbt_lineagex.hooks.log import after_the_run
 
 
 def fal_hook(script_globals: Mapping[str, Any]) -> None:
@@ -25,7 +25,6 @@ def fal_hook(script_globals: Mapping[str, Any]) -> None:
 def _after_flow(flow: Any) -> None:
     with after_the_run():
         from dbt_lineagex.hooks.live import run_of, settings_of, write_lineage
-        from dbt_lineagex.hooks.warehouse import Warehouse
 
         manifest, config = flow._manifest.native_manifest, flow._config
         settings = settings_of(config)
@@ -35,7 +34,4 @@ def _after_flow(flow: Any) -> None:
         config.args.single_threaded = True
         statuses = {model.unique_id: str(model.status) for model in flow.models}
         run = replace(run_of(manifest, config, settings), statuses=statuses)
-        for line in write_lineage(
-            run, config, settings, Warehouse(manifest, config, run), compiled_files=True
-        ):
-            say(line)
+        write_lineage(run, manifest, config, settings, compiled_files=True)

@@ -13,7 +13,7 @@ from dbt.clients.jinja import get_rendered
 from dbt.context.base import generate_base_context
 
 from dbt_lineagex.data.collector import collector_paused
-from dbt_lineagex.hooks.plugin import say
+from dbt_lineagex.hooks.log import say
 from dbt_lineagex.hooks.warehouse import Warehouse
 from dbt_lineagex.inputs.dbt.artefact_files import read_run_results
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, Metadata
@@ -30,14 +30,13 @@ def after_dbt(manifest: Any, config: Any, results: Any) -> None:
     with collector_paused():
         run = run_of(manifest, config, settings)
         run = replace(run, statuses=_statuses(run, config.args.which, results))
-        for line in write_lineage(run, config, settings, Warehouse(manifest, config, run)):
-            say(line)
+        write_lineage(run, manifest, config, settings)
 
 
 def write_lineage(
-    run: Run, config: Any, settings: Settings, warehouse: Warehouse, *, compiled_files: bool = False
-) -> list[str]:
-    """Write the three files, and return what to tell the user."""
+    run: Run, live: Any, config: Any, settings: Settings, *, compiled_files: bool = False
+) -> None:
+    """Write the three files, and tell the user."""
     from dbt_lineagex.jobs.build import build_after_run
     from dbt_lineagex.outputs.terminal import safe
 
@@ -45,12 +44,13 @@ def write_lineage(
         run,
         target=f"{config.profile_name}.{config.target_name}",
         out=settings.out(*_folders(config)),
-        look_up=warehouse.look_up,
+        look_up=Warehouse(live, config, run).look_up,
         say=lambda line: say(f"lineagex: {safe(line)}"),
         include_sql=settings.include_sql is not False,
         compiled_files=compiled_files,
     )
-    return [safe(line) for line in (*published.warnings, published.summary)]
+    for line in (*published.warnings, published.summary):
+        say(safe(line))
 
 
 def settings_of(config: Any) -> Settings:

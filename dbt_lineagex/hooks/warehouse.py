@@ -13,7 +13,7 @@ from dbt.adapters.factory import get_adapter
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.hooks.catalog_queries import QUERIES, catalog_query
-from dbt_lineagex.hooks.plugin import say
+from dbt_lineagex.hooks.log import say
 from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
 from dbt_lineagex.inputs.dbt.artefacts import Catalog, CatalogColumn, CatalogEntry, CatalogName
 from dbt_lineagex.inputs.dbt.catalog_refresh import Answer
@@ -59,24 +59,23 @@ class Warehouse:
         return {}
 
     def _entries(self, database: str, nodes: Mapping[str, Any]) -> Iterator[tuple[str, CatalogEntry]]:
-        relations = {
-            key: self._adapter.Relation.create_from(self._config, node) for key, node in nodes.items()
-        }
-        names = {
-            key: (relation.schema or "", relation.identifier or "") for key, relation in relations.items()
-        }
         with self._adapter.connection_named("lineagex"):
             if self._adapter.type() in QUERIES and not self._has_own_catalog_macro():
+                names = {key: (node.schema or "", _table_name(node)) for key, node in nodes.items()}
                 found = _tables(self._by_query(database, names.values()))
             else:
+                nodes = {key: node for key, node in nodes.items() if not _is_loaded_by_plugin(node)}
+                relations = {k: self._adapter.Relation.create_from(self._config, n) for k, n in nodes.items()}
+                names = {key: (one.schema or "", one.identifier or "") for key, one in relations.items()}
                 found = _tables(self._by_adapter(nodes, set(relations.values())))
         for key, (schema, name) in names.items():
             # Names may differ by case alone, and an unquoted one is stored in the warehouse's case.
-            alike = found.get((schema.lower(), name.lower()), {})
+            namesakes = found.get((schema.lower(), name.lower()), {})
             folded = [(schema.lower(), name.lower()), (schema.upper(), name.upper())]
-            spellings = [(schema, name)] if relations[key].quote_policy.identifier else folded
-            if spelling := next((s for s in (*spellings, *alike) if s in alike), None):
-                yield key, alike[spelling]
+            is_quoted = (nodes[key].relation_name or "").endswith(('"', "`", "]"))
+            spellings = [(schema, name)] if is_quoted else folded
+            if spelling := next((s for s in (*spellings, *namesakes) if s in namesakes), None):
+                yield key, namesakes[spelling]
 
     def _has_own_catalog_macro(self) -> bool:
         built_in = ("macro.dbt.", f"macro.dbt_{self._adapter.type()}.")
@@ -105,13 +104,27 @@ class Warehouse:
         return ([row[field] for field in _FIELDS] for row in table.rows)
 
 
+def _table_name(node: Any) -> str:
+    return str(getattr(node, "identifier", None) or node.alias)
+
+
+def _is_loaded_by_plugin(node: Any) -> bool:
+    """Merely asking dbt-duckdb for such a source's relation has it load the data, and write the table."""
+    places = (
+        getattr(node, "source_meta", {}),
+        getattr(node, "meta", {}),
+        getattr(node, "config", None) and node.config.get("meta"),
+    )
+    return any("plugin" in meta for meta in places if meta)
+
+
 def _tables(rows: Iterable[Row]) -> dict[tuple[str, str], dict[tuple[str, str], CatalogEntry]]:
     """Entries by their lower-case (schema, name), and then by the exact one."""
     found: dict[tuple[str, str], dict[tuple[str, str], CatalogEntry]] = defaultdict(dict)
     for row in rows:
         schema, name, kind, column, data_type, index = (str(value or "") for value in row)
-        alike = found[schema.lower(), name.lower()]
-        if (schema, name) not in alike:
-            alike[schema, name] = CatalogEntry(CatalogName(None, schema, name, kind))
-        alike[schema, name].columns[column] = CatalogColumn(column, data_type, float(index or 0))
+        namesakes = found[schema.lower(), name.lower()]
+        if (schema, name) not in namesakes:
+            namesakes[schema, name] = CatalogEntry(CatalogName(None, schema, name, kind))
+        namesakes[schema, name].columns[column] = CatalogColumn(column, data_type, float(index or 0))
     return found

@@ -29,8 +29,12 @@ def decode(data: bytes) -> str:
     """
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = (
+        UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup
+        if data
+        else ""
+    )
+    return (text or "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode_json(data: bytes, shape: type[T]) -> T:

@@ -118,7 +118,7 @@ def build(options: BuildOptions, say: Say = print, progress: Progress | None = N
         # A var that only the hook saw, as with `--vars`, holds until the var is set here.
         seen_by_hook = None if by_hook.include_sql else False
         var = seen_by_hook if settings.include_sql is None else settings.include_sql
-        include_sql = includes_sql(out, options.include_sql, var)
+        include_sql = includes_sql(out, options.include_sql, var, project_dir=None)
         project = _project(run, index, history, state, tables)
         published = publish(
             project, out, cache=options.cache, include_sql=include_sql, say=say, progress=progress

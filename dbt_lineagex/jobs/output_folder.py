@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from dbt_lineagex.inputs.dbt.folder import ProjectFolder
+
 OUTPUT_FILE, LINEAGE_FILE, PAGE = "output.json", "lineage.json", "index.html"
 DIFF_FILE, DIFF_PAGE = "lineage_diff.json", "diff.html"
+_WITHOUT_SQL = rb'"sql_included":\s*false'
 
 
 def state_folder(out: Path) -> Path:
@@ -15,28 +18,28 @@ def state_folder(out: Path) -> Path:
     return out.with_name(f"{out.name}.state")
 
 
-def includes_sql(out: Path, flag: bool | None, *settings: bool | None) -> bool:
+def includes_sql(
+    out: Path, flag: bool | None, *settings: bool | None, project_dir: Path | None = Path()
+) -> bool:
     """The one decision. A flag counts first, then the var, and then how the folder was last written.
 
-    `settings` are all the places where the var may be set. One that turns SQL off is enough.
+    The var is read in `project_dir`, and `settings` are its values elsewhere. One `false` is enough.
     """
-    given = [setting for setting in settings if setting is not None]
     if flag is not None:
         return flag
-    return all(given) if given else not _says(out / LINEAGE_FILE, rb'"sql_included":\s*false')
+    in_files = ProjectFolder(project_dir).settings({}).include_sql if project_dir else None
+    given = [setting for setting in (*settings, in_files) if setting is not None]
+    return all(given) if given else not _says(out / LINEAGE_FILE, _WITHOUT_SQL)
 
 
-def may_hold_sql(file: Path) -> bool:
-    """Whether this lineage.json or lineage_diff.json does. Files that have no `versions` always kept some."""
-    return file.exists() and not (_says(file, rb'"sql_included":\s*false') and _says(file, rb'"versions":'))
+def says_too_much(file: Path, *, include_sql: bool, has_secrets: bool) -> bool:
+    """Whether an earlier lineage.json or lineage_diff.json may hold what is now to be kept back.
 
-
-def remove_review_with_sql(out: Path) -> bool:
-    """For when SQL has been turned off since the last review. True if there was one."""
-    found = may_hold_sql(out / DIFF_FILE) or ((out / DIFF_PAGE).exists() and not (out / DIFF_FILE).exists())
-    for name in (DIFF_PAGE, DIFF_FILE) if found else ():
-        (out / name).unlink(missing_ok=True)
-    return found
+    One that records no `versions` was written when some SQL and some secrets always got through.
+    """
+    if not _says(file, rb'"versions":'):
+        return file.exists() and (has_secrets or not include_sql)
+    return not include_sql and not _says(file, _WITHOUT_SQL)
 
 
 def _says(file: Path, key: bytes) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from dbt_lineagex.analyze.cache import digest
 from dbt_lineagex.analyze.project import analyze
+from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.errors import InputError
@@ -17,10 +19,12 @@ from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.version import code_checksum, sqlglot_version
 from dbt_lineagex.jobs.output_folder import (
+    DIFF_FILE,
+    DIFF_PAGE,
     LINEAGE_FILE,
     OUTPUT_FILE,
     PAGE,
-    remove_review_with_sql,
+    says_too_much,
     state_folder,
 )
 from dbt_lineagex.outputs.json_files import lineage_json, output_json
@@ -54,35 +58,40 @@ def publish(
     cache: bool = True,
     include_sql: bool = True,
     say: Callable[[str], None] = print,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Published:
-    if not include_sql and remove_review_with_sql(out):
-        say(f"removed the earlier review from {_shown(out)}, since it held SQL")
+    analysis = partial(analyze_and_write, project, out, include_sql=include_sql, say=say, progress=progress)
     if not cache:
-        return write(publishable(project, include_sql=include_sql, progress=progress), out)
+        return analysis()[1]
     state = state_folder(out)
     inputs = digest((code_checksum(""), sqlglot_version(), include_sql, _shown(out), project))
     with suppress(*DAMAGED):
         receipt = msgspec.msgpack.decode((state / _RECEIPT).read_bytes(), type=_Receipt)
         if (receipt.inputs, receipt.files) == (inputs, _file_stamps(out)):
             return receipt.published
-    published = write(publishable(project, include_sql=include_sql, cache=state, progress=progress), out)
+    published = analysis(cache=state)[1]
     with suppress(OSError, InputError):  # Without it the next run is only slower.
         receipt = _Receipt(inputs, _file_stamps(out), published)
         replace_files(state, {_RECEIPT: [msgspec.msgpack.encode(receipt)]})
     return published
 
 
-def publishable(
+def analyze_and_write(
     project: Project,
+    out: Path,
     *,
     include_sql: bool,
+    say: Callable[[str], None],
     cache: Path | None = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> Lineage:
-    """The project's lineage, as it may be written or printed."""
+    progress: Progress | None = None,
+) -> tuple[Lineage, Published]:
     redactor = Redactor(project.dialect, include_sql=include_sql, projects=[project])
-    return redactor.lineage(analyze(project, cache=cache, progress=progress))
+    lineage = redactor.lineage(analyze(project, cache=cache, progress=progress))
+    if says_too_much(out / DIFF_FILE, include_sql=include_sql, has_secrets=redactor.has_masked):
+        for name in (DIFF_PAGE, DIFF_FILE):
+            (out / name).unlink(missing_ok=True)
+        say(f"removed the earlier review from {_shown(out)}, since it held SQL or secrets")
+    return lineage, write(lineage, out)
 
 
 def write(lineage: Lineage, out: Path) -> Published:
@@ -94,7 +103,7 @@ def write(lineage: Lineage, out: Path) -> Published:
 
 
 def _file_stamps(out: Path) -> bytes:
-    stats = [(out / name).stat() for name in _FILES]
+    stats = [(out / name).stat() for name in (*_FILES, DIFF_FILE) if (out / name).exists()]
     return digest(tuple(f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}" for stat in stats))
 
 

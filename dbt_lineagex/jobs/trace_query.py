@@ -17,8 +17,8 @@ from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Script, table_of
 from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
-from dbt_lineagex.jobs.publish import publishable
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
+from dbt_lineagex.outputs.redaction import Redactor
 from dbt_lineagex.query.column_table import ColumnRow, column_rows, referenced_rows
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.script.actions import Create, Problem, Write
@@ -62,7 +62,7 @@ def trace_columns(
         functions=(*together.functions, *(saved.functions if saved else ())),
         diagnostics=tuple(_unread(known[-1])) if tables else together.diagnostics,
     )
-    lineage = publishable(project, include_sql=True)
+    lineage = Redactor(project.dialect, include_sql=True).lineage(analyze(project))
     nodes = {node.id: node for node in lineage.nodes}
     node = next(
         node

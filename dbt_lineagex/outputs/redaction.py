@@ -19,7 +19,7 @@ from dbt_lineagex.data.lineage import Lineage, Node, Span, Step
 from dbt_lineagex.data.project import Declaration, Project
 from dbt_lineagex.outputs.allow_list import ALLOWED, COLUMN_SETTINGS, HOOKS, SETTINGS_WITHOUT_SQL
 from dbt_lineagex.sql.dialects import traits_of
-from dbt_lineagex.sql.secrets import MASK, find_secrets, holds_secret, is_secret_name, mask, overwritten
+from dbt_lineagex.sql.secrets import find_secrets, holds_secret, mask, mask_values, overwritten
 from dbt_lineagex.sql.traits import Traits
 
 D = TypeVar("D", bound=Data)
@@ -41,13 +41,14 @@ class Redactor:
         }
         self._masked_names: dict[str, str] = {}
         self.nodes_with_secrets: set[str] = set()
+        self.has_masked = False
         self._masking: Rules = {
             "name": _on_text(self._masked_name),
             "sql": _on_text(lambda sql: mask(sql, self._traits)),
             "excerpt": _on_text(lambda text: overwritten(text, self._in_excerpt(text))),
             "words": _on_text(mask),
             "message": _on_text(mask),
-            "meta": lambda _, meta: _masked_meta(meta),
+            "meta": lambda _, meta: mask_values(meta),
         }
         self._leaving_out: Rules = {"setting": self._settings, **({} if include_sql else _WITHOUT_SQL)}
 
@@ -58,6 +59,7 @@ class Redactor:
         )
         rest = replace(lineage, nodes=(), sql_included=lineage.sql_included and self._include_sql)
         has_secrets = names or holds_secret(msgspec.json.encode(rest).decode())
+        self.has_masked = self.has_masked or bool(has_secrets)
         rest = self.part(rest) if has_secrets else _rewritten(rest, self._leaving_out)
         return replace(rest, nodes=tuple(sorted(nodes, key=lambda node: node.id)) if names else nodes)
 
@@ -66,9 +68,10 @@ class Redactor:
         if (checksum := self._checksums.get(node.about.checksum, node.about.checksum)) != node.about.checksum:
             node = replace(node, about=replace(node.about, checksum=checksum))
         in_sql = holds_secret(node.sql, self._traits)
-        if in_sql or reads_secret_name or holds_secret(_text_beside_sql(node)):
+        if in_sql or reads_secret_name or _has_secret_beside_sql(node):
             steps = tuple(map(self._with_spans_moved, node.steps))
             masked = _rewritten(replace(node, steps=steps), self._masking)
+            self.has_masked = self.has_masked or masked != node
             if in_sql or _hashed_text(masked) != _hashed_text(node):
                 self.nodes_with_secrets.add(node.id)
                 masked = _rewritten(masked, {"telltale": _emptied})
@@ -151,37 +154,31 @@ _WITHOUT_SQL: Rules = {
     "sql": _emptied,
     "excerpt": _emptied,
     "message": lambda diagnostic, _: general_message(diagnostic),
-    # dbt-duckdb pastes a source's `external_location` into its readers, and it may be a whole query.
-    "meta": lambda _, meta: {k: v for k, v in meta.items() if k != "external_location" or "(" not in str(v)},
+    "meta": lambda _, meta: {key: value for key, value in meta.items() if not _is_sql(key, str(value))},
 }
+
+
+def _is_sql(key: str, value: str) -> bool:
+    """dbt-duckdb reads a source from its meta's `query`, or from an `external_location` that is a call."""
+    return key == "query" or (key == "external_location" and "(" in value)
 
 
 def _names_in(node: Node) -> str:
     return "\n".join([node.id, *(column.name for column in node.columns)])
 
 
-def _text_beside_sql(node: Node) -> str:
-    """All that a node says which doesn't come from its `sql`. A step on no line is a generated column's."""
+def _has_secret_beside_sql(node: Node) -> bool:
+    """In what a node says that doesn't come from its `sql`. A step on no line is a generated column's."""
     texts = [_names_in(node), node.about.description, *(step.text for step in node.steps if not step.line)]
     texts += (column.description for column in node.columns)
-    texts += map(repr, filter(None, [node.about.meta, *(column.meta for column in node.columns)]))
-    return "\n".join([*texts, *(found.message for found in node.diagnostics)])
+    texts += (found.message for found in node.diagnostics)
+    metas = [meta for meta in (node.about.meta, *(column.meta for column in node.columns)) if meta]
+    return holds_secret("\n".join(texts)) or mask_values(metas) != metas
 
 
 def _hashed_text(node: Node) -> tuple[object, ...]:
     """What goes into its fingerprints."""
     return node.tables, node.steps, node.referenced, [(column.name, column.direct) for column in node.columns]
-
-
-def _masked_meta(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {mask(name): _masked_meta(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_masked_meta(item, key) for item in value]
-    if not isinstance(value, str):
-        return value
-    is_label = value.lower() in ("", "yes", "no", "true", "false")
-    return MASK if is_secret_name(key) and not is_label else mask(value)
 
 
 def _on_text(change: Callable[[str], str]) -> Callable[[Data, Any], Any]:

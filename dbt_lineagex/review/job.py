@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.atomic_write import replace_files
 from dbt_lineagex.data.version import versions
-from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.jobs.output_folder import DIFF_FILE, DIFF_PAGE, LINEAGE_FILE, includes_sql, may_hold_sql
+from dbt_lineagex.jobs.output_folder import DIFF_FILE, DIFF_PAGE, LINEAGE_FILE, includes_sql, says_too_much
 from dbt_lineagex.jobs.publish import write
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redaction import Redactor
@@ -28,11 +27,11 @@ def run_diff(
     """The review as it is published. `include_sql` is the command's flag."""
     sides = load_sides(request, say)
     compiled = [side for side in (sides.base, sides.head) if isinstance(side, Side)]
-    settings = [side.include_sql for side in compiled]
-    if not request.sql and "lineagex_include_sql" not in (request.dbt.vars or ""):
-        # The working tree's folder is written to, whichever commits or artefacts are compared.
-        settings.append(ProjectFolder(request.dbt.project_dir).settings({}).include_sql)
-    include_sql = includes_sql(out, include_sql, *settings)
+    # `--vars` overrules the working tree's files, and reaches the sides by way of dbt.
+    project_dir = None if "lineagex_include_sql" in (request.dbt.vars or "") else request.dbt.project_dir
+    include_sql = includes_sql(
+        out, include_sql, *(side.include_sql for side in compiled), project_dir=project_dir
+    )
     found = review(sides.base, sides.head, saved=request.base is not None, include_sql=include_sql)
     diff = replace(
         found.diff,
@@ -47,10 +46,10 @@ def run_diff(
     head = redactor.lineage(found.head)
     diff = _redacted(diff, redactor)
     replace_files(out, {DIFF_FILE: [msgspec.json.encode(diff), b"\n"], DIFF_PAGE: render_page(head, diff)})
-    if not include_sql and may_hold_sql(out / LINEAGE_FILE):
+    if says_too_much(out / LINEAGE_FILE, include_sql=include_sql, has_secrets=redactor.has_masked):
         earlier = read_lineage(out)
-        write(Redactor(earlier.dialect, include_sql=False).lineage(earlier), out)
-        say(f"left the SQL out of the lineage in {out} too")
+        write(Redactor(earlier.dialect, include_sql=include_sql).lineage(earlier), out)
+        say(f"wrote the earlier lineage in {out} again, without what is kept back")
     return diff
 
 

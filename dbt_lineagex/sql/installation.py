@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.version import sqlglot_version
 
 _OLDEST, _FIRST_UNSUPPORTED = (30, 8), (31, 0)
@@ -27,3 +30,14 @@ def sqlglot_fault() -> str:
     if not _OLDEST <= tuple(map(int, re.findall(r"\d+", version)[:2])) < _FIRST_UNSUPPORTED:
         return f"sqlglot {version} is installed, which dbt-lineagex can't use; run `{install}`."
     return ""
+
+
+@contextmanager
+def explaining_sqlglot() -> Iterator[None]:
+    """A failure becomes an `InputError` with the cure, if sqlglot is at fault."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or not (fault := sqlglot_fault()):
+            raise
+        raise InputError(fault) from None

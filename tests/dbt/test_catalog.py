@@ -3,6 +3,7 @@
 import pytest
 
 from tests.dbt.support import TOTAL, Project, our_lines, patched
+from tests.support.dbt import run_dbt
 
 
 @pytest.fixture
@@ -64,3 +65,14 @@ def test_the_call_that_other_adapters_get_gives_the_same_catalog(built, dbt):
     with patched(dbt, "dbt_lineagex.hooks.warehouse.QUERIES", "()"):
         dbt(built, "build")
     assert built.lineage() == whole
+
+
+@pytest.mark.parametrize("own_macro", [False, True])
+def test_the_hook_never_has_a_duckdb_plugin_load_a_source(tmp_path, own_macro):
+    """The profile lacks the plugin, so loading would fail."""
+    project = Project.on_duckdb(tmp_path)
+    project.write("models/far.yml", "sources: [{name: far, meta: {plugin: excel}, tables: [{name: sheet}]}]")
+    if own_macro:
+        project.write("macros/own.sql", "{% macro unused_get_catalog() %}{% endmacro %}")
+    (line,) = our_lines(run_dbt(tmp_path, "run", "-s", "stg_orders").stdout)
+    assert line.endswith("index.html") and project.nodes()["raw.orders"].complete

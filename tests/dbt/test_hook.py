@@ -98,7 +98,9 @@ def test_merely_installed_it_makes_dbt_import_nothing_heavy():
     )
     added = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     ours = {name for name in added.split() if name.startswith("dbt_lineagex")}
-    assert ours == {f"dbt_lineagex{end}" for end in ("", ".hooks", ".hooks.plugin", ".data", ".data.errors")}
+    assert ours == {
+        f"dbt_lineagex{end}" for end in ("", ".hooks", ".hooks.log", ".hooks.plugin", ".data", ".data.errors")
+    }
     assert not {"sqlglot", "msgspec", "rich"} & set(added.split())
 
 

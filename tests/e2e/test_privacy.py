@@ -21,6 +21,7 @@ from tests.support.page import unpacked_blocks
 # Markers are `sql_...` and `secret_...`. The branch has `_new` where the base has `_old`.
 FILES = {
     "macros/marked.sql": "{% macro marked() %}'sql_macro_old'{% endmacro %}",
+    "macros/reachable.sql": "{% test reachable(model, column_name, api_key) %}select 1 limit 0{% endtest %}",
     "models/plain.sql": """
         -- sql_comment_old
         with o as (select *, 'sql_cte_old' as label from {{ ref('stg_orders') }}
@@ -81,6 +82,7 @@ FILES = {
                     postgres_scan('host=db password={{ env_var('MARKED_PASSWORD') }}', 'public', 'orders',
                     filter := 'sql_location_old')
                   api_key: secret_meta_old
+                  query: select 'sql_meta_old'
         models:
           - name: plain
             description: "Refresh token: issued at login. From postgres://me:secret_described_old@db"
@@ -88,7 +90,9 @@ FILES = {
               - name: id
                 description: See https://wiki.example/?token=secret_column_old
                 meta: {origin: "host=db password=secret_column_meta_old"}
-                tests: [{not_null: {config: {where: "label <> 'sql_test_where_old'"}}}]
+                tests:
+                  - not_null: {config: {where: "label <> 'sql_test_where_old'"}}
+                  - reachable: {api_key: secret_test_argument_old}
         exposures:
           - name: wall
             type: dashboard
@@ -269,6 +273,11 @@ def test_a_new_secret_is_a_change_and_a_saved_result_with_secrets_is_none(projec
         run("build", *saved, "--out", tmp_path / "base", flag)
         assert "Verdict: none" in run("diff", "--base", tmp_path / "base", *saved)
     text = saved[1].read_text(encoding="utf-8")
+    run("build", *saved, "--out", tmp_path / "base", "--include-sql")
+    write(tmp_path, {"manifest.json": text.replace("id) as c,", "id + 1) as c,")})
+    said = run("diff", "--base", tmp_path / "base", "--manifest", tmp_path / "manifest.json")
+    assert "column c changed" in said and "column a changed" not in said
+
     write(tmp_path, {"manifest.json": re.sub(r"(secret_(?:equals|hook))_old", r"\1_new", text)})
     said = run("diff", "--base", "saved", "--manifest", tmp_path / "manifest.json")
     assert "column a changed: formula (the text is the same, but not a masked secret)" in said
@@ -291,6 +300,23 @@ def test_plain_sql(tmp_path, monkeypatch):
 
     said = [run("sql", "job.sql", *flink, "--no-sql"), *reviews("main", "--sql", "job.sql", *flink)]
     assert markers(*said, *(run(*one) for one in asked), *contents("target/lineage")) == []
+
+
+def test_plain_sql_in_a_dbt_project_follows_its_var(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commit(tmp_path, SCRIPTS | {"dbt_project.yml": "vars: {lineagex_include_sql: false}"})
+    write(tmp_path, {name: text.replace("_old", "_new") for name, text in SCRIPTS.items()})
+    said = [run("sql", "job.sql", "--dialect", "flink", "--out", "target/a")]
+    said += reviews("main", "--sql", "job.sql", "--dialect", "flink", "--out", "target/b")
+    assert markers(*said, *contents("target")) == []
+
+
+@pytest.mark.parametrize("sql", ["select f(token='secret_a_old') as a", "select 1 as a"])
+def test_a_review_from_before_an_upgrade_is_removed_only_if_there_are_secrets(tmp_path, sql):
+    shutil.copy(ROOT / "tests/formats/v1/dbt/lineage_diff.json", tmp_path)
+    write(tmp_path, {"diff.html": sql})
+    run("sql", sql, "--out", tmp_path)
+    assert (secrets(*contents(tmp_path)), (tmp_path / "diff.html").exists()) == ([], "token" not in sql)
 
 
 def test_masking_changes_nothing_that_is_parsed_or_compared(tmp_path, monkeypatch):

@@ -50,6 +50,9 @@ def test_with_a_compiled_build_of_another_version_the_command_gives_a_cure_that_
         done = lineagex(venv, *arguments, cwd=tmp_path)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
         assert "`pip uninstall sqlglotc`" in done.stderr
+    code = "import dbt_lineagex; dbt_lineagex.lineagex('select a from t')"
+    done = subprocess.run([program("python", venv), "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert "InputError: sqlglot 30.12.0 can't be imported" in done.stderr
     uv_pip(venv, "uninstall", "sqlglotc")
     assert lineagex(venv, "sql", "select a from t", cwd=tmp_path).returncode == 0
 

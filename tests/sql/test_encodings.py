@@ -17,3 +17,7 @@ def test_unicode_is_read_with_or_without_a_mark(text, encoding, mark):
 @pytest.mark.parametrize("text", TEXTS)
 def test_windows_1252_is_read(text):
     assert decode(text.encode("cp1252")) == text
+
+
+def test_an_empty_file_is_read_without_a_warning(caplog):
+    assert (decode(b""), caplog.records) == ("", [])

@@ -52,6 +52,10 @@ SECRETS = [
     "SELECT * FROM OPENROWSET('SQLNCLI', 'Server=db;Uid=me;Pwd=«a b&c»;Database=s', 'select 1')",
     "SELECT * FROM f(conn => 'host=db password=«abc»'), g(conn := 'host=db password=«def»')",
     "SELECT 1 /* was ?token=«abc»*/ FROM t -- password=«def»\nWHERE token = 'kept'",
+    "SELECT f(headers => map('x-api-key', '«abc»', 'a', 'b')), object_construct('password', '«d»')",
+    "SELECT f(MAP(['Authorization'], ['Basic «dXNlcjpw1»'])), {'Cookie': '«session=abc»'}",
+    "SELECT struct('«abc»' as api_key), aes_decrypt(x, key => '«def»') FROM 'https://«ghp_abcdefgh»@a/b.csv'",
+    "SELECT 1 -- password: «hunter2»\n/* api_key = «sk-1» */",
     "SET openai_key = '«sk-abc»'",
 ]
 
@@ -71,6 +75,8 @@ ORDINARY = [
     "CREATE VIEW v AS SELECT 'İ' AS a FROM t WITH (NOLOCK) JOIN u ON u.token = 'x'",
     """FROM "t" JOIN "u" ON "t"."customer_key" = "u"."customer_key" SELECT n""",
     """FROM t SELECT "token" = "secret", f(a.token, b), x::token, sum(token = 'a')""",
+    """SELECT '{"key": "color"}'::jsonb, substring(url from 'api_key=([a-z]+)'), 'ETH' AS token""",
+    "SELECT replace(kind, 'password', 'login'), json_object('a', token, 'b', 'c') -- password: hashed",
     "SET date_key = '2024-01-01'",
     "CREATE TABLE t (a TEXT COMMENT 'Refresh token: issued at login', b TEXT COMMENT 'Bearer securities')",
 ]
@@ -81,6 +87,7 @@ TEXTS = [
     'Database Error: could not connect to "postgresql://me:«abc»@db/shop"',
     '{"password": "«abc»", "user": "me"}',
     "Refresh token: issued at login. The password = a salted hash; it is identified by its key.",
+    """One row per order, identified by "order_id". Primary key: 'order_id'. The token 'ETH' is native.""",
     "The surrogate key: order_key=1 means unknown. Don't use the token's text.",
 ]
 

@@ -11,6 +11,7 @@ from dbt_lineagex.inputs.dbt.artefacts import Manifest, Node
 from dbt_lineagex.inputs.dbt.documentation import path_of, tags_of
 from dbt_lineagex.sql.mentions import names_in
 from dbt_lineagex.sql.names import is_identifier, unquote
+from dbt_lineagex.sql.secrets import MASK, mask_values
 from dbt_lineagex.sql.syntax import Syntax
 
 ColumnsOf = Callable[[str], Iterable[str]]
@@ -52,7 +53,28 @@ def _test(key: str, test: Node, relations: Mapping[str, Node], columns_of: Colum
         if columns:
             columns += _reads(node, [], [test.config.where], columns_of, syntax)
     kind = test.test_metadata.name if test.test_metadata else ""
-    return Test(key, test.name, kind, path_of(test), node, tuple(parents), tuple(dict.fromkeys(columns)))
+    return Test(
+        *_id_and_name(key, test, kind, kwargs),
+        kind,
+        path_of(test),
+        node,
+        tuple(parents),
+        tuple(dict.fromkeys(columns)),
+    )
+
+
+def _id_and_name(key: str, test: Node, kind: str, kwargs: dict[str, Any]) -> tuple[str, str]:
+    """dbt names a generic test after its arguments, and ends its id in their hash. No mask finds those."""
+    arguments = {
+        name: value for name, value in kwargs.items() if name not in ("model", "column_name", "to", "field")
+    }
+    if mask_values(arguments) == arguments:
+        return key, test.name
+    subject = "_".join(
+        filter(None, (kind, (test.attached_node or "").rpartition(".")[2], test.column_name, MASK))
+    )
+    name = subject if kind in test.name else test.name
+    return f"test.{test.package_name}.{name}", name
 
 
 def _referred_to(call: Any, parents: Mapping[str, Node]) -> str:

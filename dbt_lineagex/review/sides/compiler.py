@@ -1,4 +1,4 @@
-"""ProjectFiles -> a side, by way of dbt."""
+"""A project's files -> a side, by way of dbt."""
 
 from __future__ import annotations
 

@@ -6,12 +6,13 @@ Nothing is masked on the way in, so a mistake here never changes what is parsed 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from dbt_lineagex.data.lineage import Span
 from dbt_lineagex.sql.secrets.finder import find_secrets, is_secret_name
 from dbt_lineagex.sql.traits import Traits
 
-__all__ = ["MASK", "find_secrets", "holds_secret", "is_secret_name", "mask", "overwritten"]
+__all__ = ["MASK", "find_secrets", "holds_secret", "mask", "mask_values", "overwritten"]
 
 MASK = "***"
 """Of one length for every secret, since the real length would rule out guesses."""
@@ -23,6 +24,17 @@ def mask(text: str, traits: Traits | None = None) -> str:
     With `traits` the text is SQL, and what a query compares stays, as in `WHERE token = 'x'`.
     """
     return overwritten(text, find_secrets(text, traits))
+
+
+def mask_values(value: Any, key: str = "") -> Any:
+    """The same for YAML, where a key can make its value a secret: `api_key: abc`, but not `secret: true`."""
+    if isinstance(value, dict):
+        return {mask(str(name)): mask_values(item, str(name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [mask_values(item, key) for item in value]
+    if is_secret_name(key) and str(value).lower() not in ("", "none", "yes", "no", "true", "false", "0", "1"):
+        return MASK
+    return mask(value) if isinstance(value, str) else value
 
 
 def holds_secret(text: str, traits: Traits | None = None) -> bool:

@@ -13,8 +13,9 @@ from typing import Literal, NamedTuple
 from dbt_lineagex.sql.lexer import Lexer, Token
 from dbt_lineagex.sql.traits import Traits
 
-ContextKind = Literal["options", "query", "argument", "text", "data"]
-"""The first three are code, and `argument` is the first word of a call's argument.
+ContextKind = Literal["options", "query", "argument", "pair", "text", "data"]
+"""The first four are code. `argument` is the first word of a call's argument, and `pair` the same in a call
+that builds a dictionary, as `map('password', 'x')` does.
 
 `text` is the inside of a string or comment, and `data` that of a string which a query compares.
 """
@@ -22,6 +23,7 @@ ContextKind = Literal["options", "query", "argument", "text", "data"]
 _QUERY_WORDS = frozenset(("SELECT", "JOIN", "WHERE", "UPDATE", "DELETE", "MERGE", "CHECK"))
 _COMPARES = frozenset(("=", "<", ">", "~", "LIKE", "ILIKE", "RLIKE", "WHEN"))
 _TAKES_OPTIONS = re.compile(r"OPTIONS|CREDENTIALS|ENCRYPTION|\w*PROPERTIES")
+_TAKES_PAIRS = re.compile(r"\w*(MAP|OBJECT|NAMED_STRUCT|HEADER)\w*")
 _TAKES_DATA = re.compile(r"IN|REGEXP_\w+")
 _TAKES_CONDITIONS = re.compile(
     r"\W?|AND|OR|NOT|ON|WHERE|HAVING|QUALIFY|CASE|WHEN|THEN|ELSE|SELECT|BY|CHECK|\w*IFF?|COALESCE|IFNULL|\w*CAST"
@@ -33,9 +35,6 @@ class Context(NamedTuple):
     kind: ContextKind
     end: int = sys.maxsize
     """Where its string or comment ends."""
-
-
-ANY_TEXT = Context("text")
 
 
 class Contexts:
@@ -53,7 +52,7 @@ class Contexts:
     def at(self, start: int, end: int) -> Context:
         """The context of the name between these offsets."""
         if not self._tokens:
-            return ANY_TEXT
+            return Context("text")
         index = bisect_right(self._tokens, end - 1, key=lambda classed: classed[0].start) - 1
         token, kind, is_data = self._tokens[index]
         if index < 0 or token.end < end:
@@ -82,9 +81,9 @@ def _classed(tokens: list[Token]) -> Iterator[tuple[Token, ContextKind, bool]]:
             brackets.append(_opened(words[-2] if words[-1] == "=" else words[-1], following, inside))
         elif word == ")" and len(brackets) > 1:
             brackets.pop()
-        starts_argument = inside == "argument" and words[-1] in ("(", ",")
-        kind: ContextKind = "options" if inside == "options" else "argument" if starts_argument else "query"
-        is_passed = kinds[-2] == "argument" or (words[-2], words[-1]) in (("=", ">"), (":", "="))
+        starts_argument = inside in ("argument", "pair") and words[-1] in ("(", ",")
+        kind: ContextKind = inside if inside == "options" or starts_argument else "query"
+        is_passed = kinds[-2] in ("argument", "pair") or (words[-2], words[-1]) in (("=", ">"), (":", "="))
         is_compared = kind == "query" and words[-1] in _COMPARES and not is_passed
         yield token, kind, is_compared or inside == "data"
         kinds, words = [kinds[-1], kind], [words[-1], word]
@@ -96,4 +95,6 @@ def _opened(word: str, first: Token, around: ContextKind) -> ContextKind:
         return "options"
     if _TAKES_DATA.fullmatch(word):
         return "data"
+    if _TAKES_PAIRS.fullmatch(word):
+        return "pair"
     return "query" if _TAKES_CONDITIONS.fullmatch(word) else "argument"

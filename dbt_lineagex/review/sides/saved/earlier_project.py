@@ -10,7 +10,12 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Lineage, Node, NodeKind
 from dbt_lineagex.data.project import Declaration, DocumentedColumn, Project, table_of
-from dbt_lineagex.review.sides.saved.same_sql import in_other_target, lasting_name, was_made_from
+from dbt_lineagex.review.sides.saved.same_sql import (
+    in_other_target,
+    lasting_name,
+    was_made_from,
+    with_secrets_of,
+)
 from dbt_lineagex.review.sides.shared_catalog import with_catalog
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
@@ -63,7 +68,7 @@ class _EarlierProject:
             for sql in (form, in_other_target(form, self._qualifiers)):
                 if was_made_from(node, sql, self._traits):
                     return sql
-        return node.sql
+        return with_secrets_of((twin and twin.sql) or "", node.sql, self._traits)
 
     def declarations(self, node: Node, sql: str) -> Iterator[Declaration]:
         """One for each dbt id, the builder's first."""

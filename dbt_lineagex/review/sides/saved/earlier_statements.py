@@ -12,7 +12,7 @@ from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.project import Project, Script, table_of
 from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import Index
-from dbt_lineagex.review.sides.saved.same_sql import lasting_name, was_made_from
+from dbt_lineagex.review.sides.saved.same_sql import lasting_name, was_made_from, with_secrets_of
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.secrets import mask
 
@@ -30,7 +30,8 @@ def statements_resolved_again(
     touched = set(reachable(edited, lambda name: (reader.id for reader in index.readers[name])))
     again = {lasting_name(twin): twin for name, twin in twins.items() if name not in touched}
     for node in (index.nodes[name] for name in touched):
-        if sql := same_sql.get(node.id, node).sql:
+        edited_sql = with_secrets_of(twins.get(node.id, node).sql, node.sql, traits)
+        if sql := same_sql[node.id].sql if node.id in same_sql else edited_sql:
             alone = analyze(
                 _by_itself(node, sql, [index.nodes[table] for table in node.tables], saved.dialect)
             )

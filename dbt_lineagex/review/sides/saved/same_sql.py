@@ -36,6 +36,17 @@ def _starred(sql: str, spans: Sequence[Span]) -> str:
     return sql
 
 
+def with_secrets_of(sql: str, masked: str, traits: Traits) -> str:
+    """Edited SQL is taken to have kept its secrets, if it has as many. A note says that this is unsure."""
+    secrets, masks = find_secrets(sql, traits), find_secrets(masked, traits)
+    for (start, end), secret in reversed(
+        [*zip(masks, secrets, strict=True)] if len(masks) == len(secrets) else []
+    ):
+        if not masked[start:end].strip("*\n"):
+            masked = masked[:start] + sql[slice(*secret)] + masked[end:]
+    return masked
+
+
 def in_other_target(sql: str, qualifiers: Mapping[str, str]) -> str:
     """With these databases and schemas, by their lower-case names, in place of its own."""
 
