@@ -1,15 +1,25 @@
-"""`dbt-lineagex build`."""
+"""The commands that write a lineage: `build` for dbt, and `sql` for plain SQL."""
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from dbt_lineagex.cli.options import include_sql_option, warn
+from dbt_lineagex.cli.options import PATH, include_sql_option, jar_option, sql_options
+from dbt_lineagex.cli.printing import warn
+from dbt_lineagex.jobs.output_folder import includes_sql
+from dbt_lineagex.outputs.terminal import safe
 
-_PATH = click.Path(path_type=Path)
+if TYPE_CHECKING:
+    from dbt_lineagex.jobs.publish import Published
+    from dbt_lineagex.jobs.sql import SqlOptions
 
 
 @click.command("build")
@@ -19,20 +29,85 @@ _PATH = click.Path(path_type=Path)
     default=Path(),
     help="The dbt project.  [default: the current folder]",
 )
-@click.option("--manifest", type=_PATH, help="[default: the project's target/manifest.json]")
-@click.option("--catalog", type=_PATH, help="[default: the catalog.json beside the manifest, if any]")
-@click.option("--out", type=_PATH, help="The folder to write.  [default: the project's target/lineage]")
+@click.option("--manifest", type=PATH, help="[default: the project's target/manifest.json]")
+@click.option("--catalog", type=PATH, help="[default: the catalog.json beside the manifest, if any]")
+@click.option("--out", type=PATH, help="The folder to write.  [default: the project's target/lineage]")
 @include_sql_option
 @click.option("--no-cache", is_flag=True, help="Resolve every model again.")
 @click.option("--strict", is_flag=True, help="Exit 1 if any model could not be parsed or resolved.")
-def command(no_cache: bool, strict: bool, **options: Any) -> None:
+def build_command(no_cache: bool, strict: bool, **options: Any) -> None:
     """Build the lineage from dbt's artefacts.
 
     Writes index.html, lineage.json and output.json. It needs neither dbt nor the warehouse.
     """
-    from dbt_lineagex.cli.progress import finish, progress_bar
     from dbt_lineagex.jobs.build import BuildOptions, build
 
-    with progress_bar() as progress:
+    with _progress_bar() as progress:
         published = build(BuildOptions(cache=not no_cache, **options), warn, progress)
-    finish(published, strict=strict)
+    _finish(published, strict=strict)
+
+
+@click.command("sql")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@sql_options
+@jar_option
+@click.option(
+    "--out",
+    type=PATH,
+    default=Path("target/lineage"),
+    show_default=True,
+    help="The folder for output.json, lineage.json and index.html.",
+)
+@include_sql_option
+@click.option(
+    "--strict", is_flag=True, help="Exit 1 if any lineage is unknown or any statement has a problem."
+)
+def sql_command(
+    inputs: tuple[str, ...],
+    options: SqlOptions,
+    jars: tuple[Path, ...],
+    out: Path,
+    include_sql: bool | None,
+    strict: bool,
+) -> None:
+    """Trace plain SQL, or a database's views.
+
+    An INPUT is a file, a folder, SQL itself, - for standard input or, with --conn, the name of a view
+    or a schema. None of the SQL is run.
+    """
+    from dbt_lineagex.inputs.sql_files import standard_input
+    from dbt_lineagex.jobs.publish import publish
+    from dbt_lineagex.jobs.sql import read_project
+
+    given = [standard_input() if one == "-" else one for one in inputs]
+    project = read_project(given, replace(options, jars=jars))
+    include_sql = includes_sql(out, include_sql)
+    with _progress_bar() as progress:
+        published = publish(project, out, cache=False, include_sql=include_sql, say=warn, progress=progress)
+    _finish(published, strict=strict)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """Something to call with (done, total) if stderr is a terminal. The bar is erased at the end."""
+
+    @cache  # It appears at the first call, so a run with nothing to resolve doesn't import rich.
+    def update() -> Callable[..., None]:
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+        columns = "Tracing", BarColumn(), MofNCompleteColumn()
+        bar = Progress(*columns, console=Console(stderr=True), transient=True)
+        return partial(stack.enter_context(bar).update, bar.add_task(""))
+
+    with ExitStack() as stack:
+        yield (lambda done, total: update()(completed=done, total=total)) if sys.stderr.isatty() else None
+
+
+def _finish(published: Published, *, strict: bool) -> None:
+    """Print the warnings and the summary. Under `--strict`, a result with gaps is a finding."""
+    for warning in published.warnings:
+        click.echo(safe(warning), err=True)
+    click.echo(safe(published.summary))
+    if strict and not published.clean:
+        raise click.exceptions.Exit(1)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
-from dbt_lineagex.cli.options import format_option, lineage_option, print_json, warn
-from dbt_lineagex.cli.sql import conn_option, dialect_option
-from dbt_lineagex.data.project import Script
-from dbt_lineagex.inputs.text import decode
+from dbt_lineagex.cli import options
+from dbt_lineagex.cli.printing import print_json, warn
+from dbt_lineagex.inputs.sql_files import standard_input
 from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.spreadsheet import Cell, to_csv
@@ -22,7 +19,7 @@ from dbt_lineagex.query.column_table import HEADER
 # SQL that begins with a comment looks like an option.
 @click.command("columns", context_settings={"ignore_unknown_options": True})
 @click.argument("sql_or_file")
-@dialect_option
+@options.dialect_option
 @click.option(
     "--schema",
     metavar="SCHEMA",
@@ -31,15 +28,15 @@ from dbt_lineagex.query.column_table import HEADER
 )
 @click.option(
     "--ddl",
-    type=click.Path(path_type=Path),
+    type=options.PATH,
     multiple=True,
     help="A file or folder of SQL that defines the tables. May be repeated.",
 )
-@conn_option
-@lineage_option
+@options.conn_option
+@options.lineage_option
 @click.option("--referenced", is_flag=True, help="Add a row for each column of ON, USING and WHERE.")
-@format_option("csv", "table")
-def command(
+@options.format_option("csv", "table")
+def columns_command(
     sql_or_file: str,
     dialect: str | None,
     schema: str,
@@ -56,25 +53,18 @@ def command(
     """
     from dbt_lineagex.jobs.trace_query import read_query, trace_columns
 
-    if sql_or_file == "-":
-        query = Script("<stdin>", decode(sys.stdin.buffer.read()))
-    else:
-        query = read_query(sql_or_file)
-    asked = click.get_current_context().get_parameter_source("lineage_path") is not ParameterSource.DEFAULT
+    query = standard_input() if sql_or_file == "-" else read_query(sql_or_file)
     found = not ddl and not conn and (lineage_path / "lineage.json").is_file()
-    saved = open_lineage(lineage_path) if asked or found else None
-    options = SqlOptions(dialect or (saved.dialect if saved else None), conn, search_path=schema)
-    rows, warnings = trace_columns(query, options, ddl, saved, referenced=referenced)
+    saved = open_lineage(lineage_path) if options.lineage_was_given() or found else None
+    sql_options = SqlOptions(dialect or (saved.dialect if saved else None), conn, search_path=schema)
+    rows, warnings = trace_columns(query, sql_options, ddl, saved, referenced=referenced)
     if form == "json":
         print_json([dict(zip(HEADER, row, strict=True)) for row in rows])
     elif form == "csv":
-        write(to_csv(HEADER, rows))
+        write(to_csv([HEADER, *rows]))
     else:
-        show(
-            table(
-                [[paint(name, "bold") for name in HEADER], *([_cell(value) for value in row] for row in rows)]
-            )
-        )
+        header = [paint(name, "bold") for name in HEADER]
+        show(table([header, *([_cell(value) for value in row] for row in rows)]))
     for warning in warnings:
         warn(warning)
 

@@ -3,58 +3,51 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from dbt_lineagex.cli.options import format_option, include_sql_option, print_json, warn
-from dbt_lineagex.cli.sql import sql_options
+from dbt_lineagex.cli.options import PATH, format_option, include_sql_option, sql_options
+from dbt_lineagex.cli.printing import print_json, warn
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.output_folder import DIFF_PAGE, state_folder
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.terminal import show, write
-from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
+from dbt_lineagex.review.findings import VERDICTS, Verdict
 from dbt_lineagex.review.report.markdown import markdown
 from dbt_lineagex.review.report.terminal_text import text_lines
-
-_PATH = click.Path(path_type=Path)
 
 
 @click.command("diff")
 @click.argument("refs", nargs=-1, metavar="[REF [REF]]")
-@click.option("--base", type=_PATH, help="Saved artefacts or a saved lineage.json, in place of a ref.")
-@click.option("--manifest", type=_PATH, help="With --base: the head's manifest.json, in place of compiling.")
+@click.option("--base", type=PATH, help="Saved artefacts or a saved lineage.json, in place of a ref.")
+@click.option("--manifest", type=PATH, help="With --base: the head's manifest.json, in place of compiling.")
 @click.option(
-    "--catalog", type=_PATH, help="The catalog.json for both sides, in place of asking the warehouse."
+    "--catalog", type=PATH, help="The catalog.json for both sides, in place of asking the warehouse."
 )
-@click.option("--project-dir", type=_PATH, default=".", envvar="DBT_PROJECT_DIR", help="The dbt project.")
-@click.option("--profiles-dir", type=_PATH, help="Passed to dbt.")
+@click.option("--project-dir", type=PATH, default=".", envvar="DBT_PROJECT_DIR", help="The dbt project.")
+@click.option("--profiles-dir", type=PATH, help="Passed to dbt.")
 @click.option("--profile", help="Passed to dbt.")
 @click.option("--target", help="Passed to dbt.")
-@click.option("--vars", "variables", help="Passed to dbt.")
+@click.option("--vars", help="Passed to dbt.")
 @click.option(
     "--sql",
-    type=_PATH,
+    type=PATH,
     multiple=True,
     help="A file or folder of plain SQL to review, without dbt. May be repeated.",
 )
 @sql_options
 @click.option("--fail-on", type=click.Choice(VERDICTS[:0:-1]), help="Exit 1 at this verdict or a worse one.")
-@click.option(
-    "--out", type=_PATH, help="Where lineage_diff.json and diff.html go.  [default: target/lineage]"
-)
+@click.option("--out", type=PATH, help="Where lineage_diff.json and diff.html go.  [default: target/lineage]")
 @include_sql_option
 @click.option("--no-cache", is_flag=True, help="Compile both sides even if an earlier review has.")
 @format_option("markdown", "selector")
-def command(
+def diff_command(
     refs: tuple[str, ...],
     base: Path | None,
     manifest: Path | None,
     catalog: Path | None,
     project_dir: Path,
-    profiles_dir: Path | None,
-    profile: str | None,
-    target: str | None,
-    variables: str | None,
     sql: tuple[Path, ...],
     options: SqlOptions,
     fail_on: Verdict | None,
@@ -62,6 +55,7 @@ def command(
     include_sql: bool | None,
     no_cache: bool,
     form: str,
+    **for_dbt: Any,
 ) -> None:
     """Review a branch by meaning: what changes, and what breaks.
 
@@ -77,22 +71,14 @@ def command(
         raise InputError("Say what to compare with: one or two git refs, as in `diff main`, or `--base DIR`.")
     if manifest and not base:
         raise InputError("--manifest needs --base; against a git ref, both sides are compiled alike.")
-    if sql and any((manifest, catalog, profiles_dir, profile, target, variables)):
+    if sql and any((manifest, catalog, *for_dbt.values())):
         raise InputError("--sql doesn't use dbt, so it takes none of dbt's options or artefacts.")
     if not sql and options != SqlOptions():
         raise InputError("--dialect, --conn and the other options for plain SQL need --sql.")
-    dbt = Dbt(project_dir.resolve(), profiles_dir, profile, target, variables)
+    dbt = Dbt(project_dir.resolve(), **for_dbt)
     out = out or (Path("target") if sql else ProjectFolder(project_dir).target_dir) / "lineage"
     request = Request(dbt, refs, base, manifest, catalog, sql, options, state_folder(out), not no_cache)
     diff = run_diff(request, out, warn, include_sql=include_sql)
-    _print(diff, form)
-    if diff.verdict != "none":
-        warn(f"the changes are drawn in {out / DIFF_PAGE}")
-    if fail_on and VERDICTS.index(diff.verdict) >= VERDICTS.index(fail_on):
-        raise click.exceptions.Exit(1)
-
-
-def _print(diff: Diff, form: str) -> None:
     if form == "json":
         print_json(diff)
     elif form == "markdown":
@@ -101,3 +87,7 @@ def _print(diff: Diff, form: str) -> None:
         write(diff.selector and diff.selector + "\n")
     else:
         show(text_lines(diff))
+    if diff.verdict != "none":
+        warn(f"the changes are drawn in {out / DIFF_PAGE}")
+    if fail_on and VERDICTS.index(diff.verdict) >= VERDICTS.index(fail_on):
+        raise click.exceptions.Exit(1)

@@ -9,13 +9,16 @@ from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 
 import click
+from msgspec.structs import astuple
 
 from dbt_lineagex.cli import options
+from dbt_lineagex.cli.printing import print_chart, print_json, warn_of_gaps
+from dbt_lineagex.data.answers import CountedEdgeRow
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.load import open_lineage
-from dbt_lineagex.outputs.answer_csv import edges_csv
 from dbt_lineagex.outputs.graphml import graphml_lines
 from dbt_lineagex.outputs.mermaid import lineage_chart
+from dbt_lineagex.outputs.spreadsheet import to_csv
 from dbt_lineagex.outputs.terminal import show, write
 from dbt_lineagex.query.edge_rows import counted_edge_rows, edge_rows
 from dbt_lineagex.query.gaps import doubt, in_order, lost_statements
@@ -30,7 +33,7 @@ _FORMATS = ("openlineage", "csv", "mermaid", "graphml", "json")
 @options.through_views_option
 @click.option("--namespace", help="The OpenLineage namespace of the datasets.  [default: the dialect]")
 @options.lineage_option
-def command(form: str, through_views: bool, namespace: str | None, lineage_path: Path) -> None:
+def export_command(form: str, through_views: bool, namespace: str | None, lineage_path: Path) -> None:
     """Print the whole graph in FORMAT.
 
     \b
@@ -48,14 +51,14 @@ def command(form: str, through_views: bool, namespace: str | None, lineage_path:
         for event in _events(index, namespace or lineage.dialect, lineage_path):
             write(event + "\n")
     elif form == "csv":
-        write(edges_csv(counted_edge_rows(index)))
+        write(to_csv([CountedEdgeRow.__struct_fields__, *map(astuple, counted_edge_rows(index))]))
     elif form == "json":
-        options.print_json(counted_edge_rows(index))
+        print_json(counted_edge_rows(index))
     elif form == "mermaid":
-        options.print_chart(lineage_chart(index.lineage, edge_rows(index, formulas=False)))
+        print_chart(lineage_chart(index.lineage, edge_rows(index, formulas=False)))
     else:
         show(graphml_lines(index.lineage, edge_rows(index)))
-    options.warn_of_gaps(gaps)
+    warn_of_gaps(gaps)
 
 
 def _skip_transports() -> None:

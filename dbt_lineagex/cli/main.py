@@ -13,22 +13,26 @@ import click
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.version import __version__
 
-COMMANDS = (
-    *("build", "sql", "open"),
-    *("trace", "impact", "check", "tagged", "unused", "functions", "columns"),
-    *("diff", "export"),
-)
-"""Each is the `command` of the module of that name."""
+_MODULES = {
+    **dict.fromkeys(("build", "sql"), "build"),
+    "open": "open",
+    **dict.fromkeys(("trace", "impact", "check", "tagged", "unused", "functions"), "questions"),
+    "columns": "columns",
+    "diff": "diff",
+    "export": "export",
+}
+"""Where each command is, as the function `NAME_command`."""
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in _MODULES:
             return None
-        command: click.Command = import_module(f"dbt_lineagex.cli.{cmd_name}").command
+        module = import_module(f"dbt_lineagex.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,23 +1,22 @@
-"""What the commands that answer from a stored lineage have in common."""
+"""The options that several commands share."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-import msgspec
+from click.core import ParameterSource
 
-from dbt_lineagex.data.answers import Gap
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.outputs.mermaid import MOST_CHARACTERS, MOST_EDGES, Flowchart
-from dbt_lineagex.outputs.terminal import safe, write
 
-F = TypeVar("F", bound=Callable[..., Any])
+Command = Callable[..., None]
 
+PATH = click.Path(path_type=Path)
 _USUAL = Path("target/lineage")
 
 
@@ -46,7 +45,7 @@ def _written_at(folder: Path) -> float:
 lineage_option = click.option(
     "--lineage",
     "lineage_path",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default=_latest_folder,
     help="The folder that holds lineage.json, or that file.  [default: the project's target/lineage]",
 )
@@ -54,7 +53,7 @@ lineage_option = click.option(
 jar_option = click.option(
     "--jar",
     "jars",
-    type=click.Path(path_type=Path),
+    type=PATH,
     multiple=True,
     help="A JAR of Flink functions, whose classes are read and never run. May be repeated.",
 )
@@ -68,9 +67,19 @@ include_sql_option = click.option(
 through_views_option = click.option(
     "--through-views", is_flag=True, help="Collapse views and ephemeral models down to stored tables."
 )
+dialect_option = click.option(
+    "--dialect", metavar="NAME", help="The SQL dialect.  [default: the connection's, else postgres]"
+)
+conn_option = click.option(
+    "--conn", metavar="URL", help="A database to read tables' columns from, by its SQLAlchemy URL."
+)
 
 
-def format_option(*others: str) -> Callable[[F], F]:
+def lineage_was_given() -> bool:
+    return click.get_current_context().get_parameter_source("lineage_path") is not ParameterSource.DEFAULT
+
+
+def format_option(*others: str) -> Callable[[Command], Command]:
     """`--format`, passed as `form`: text, JSON, or one of these."""
     return click.option(
         "--format",
@@ -82,26 +91,30 @@ def format_option(*others: str) -> Callable[[F], F]:
     )
 
 
-def print_json(answer: object) -> None:
-    write(msgspec.json.format(msgspec.json.encode(answer), indent=2).decode() + "\n")
+def sql_options(command: Command) -> Command:
+    """Add the options that say how to read SQL. The command gets them as one argument, `options`."""
 
+    @dialect_option
+    @conn_option
+    @click.option(
+        "--target-schema",
+        metavar="SCHEMA",
+        default="",
+        help="Where unqualified names are created.  [default: the first of the search path]",
+    )
+    @click.option(
+        "--search-path",
+        metavar="S,S",
+        default="",
+        help="Where unqualified names are looked for."
+        "  [default: the target schema, else the connection's, else public]",
+    )
+    @wraps(command)
+    def gather(
+        dialect: str | None, conn: str | None, target_schema: str, search_path: str, **rest: Any
+    ) -> None:
+        from dbt_lineagex.jobs.sql import SqlOptions
 
-def warn(message: str) -> None:
-    from dbt_lineagex.sql.secrets import mask
+        command(options=SqlOptions(dialect, conn, target_schema, search_path), **rest)
 
-    click.echo(f"lineagex: {safe(mask(message))}", err=True)
-
-
-def print_chart(chart: Flowchart) -> None:
-    text = str(chart)
-    write(text)
-    if chart.edges > MOST_EDGES or len(text) > MOST_CHARACTERS:
-        warn(f"To draw {chart.edges:,} edges, Mermaid needs its maxEdges and maxTextSize raised.")
-
-
-def warn_of_gaps(gaps: Sequence[Gap]) -> None:
-    """For the formats that have no place to say so themselves."""
-    if gaps:
-        first = ": ".join(filter(None, (gaps[0].node, gaps[0].message)))
-        more = f" (and {len(gaps) - 1:,} more)" if gaps[1:] else ""
-        warn(f"This answer may be incomplete. {first}{more}.")
+    return gather

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -35,6 +36,10 @@ def inline_script(text: str, position: int) -> Script:
     """A bare SELECT in a list is named after its position, as in LineageX."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return Script(f"<sql {position}>", text, str(position))
+
+
+def standard_input() -> Script:
+    return Script("<stdin>", decode(sys.stdin.buffer.read()), "stdin")
 
 
 def read_scripts(paths: Iterable[Path], root: Path | None = None) -> list[Script]:

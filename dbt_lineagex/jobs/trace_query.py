@@ -19,6 +19,7 @@ from dbt_lineagex.data.source_map import locate_in_script
 from dbt_lineagex.inputs.sql_files import inline_script, is_sql, read_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.outputs.redaction import Redactor
+from dbt_lineagex.outputs.terminal import file_place
 from dbt_lineagex.query.column_table import ColumnRow, column_rows, referenced_rows
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.script.actions import Create, Problem, Write
@@ -114,5 +115,5 @@ def _warnings(node: Node, nodes: dict[str, Node], lineage: Lineage) -> list[str]
 
 
 def _located(problem: Diagnostic) -> str:
-    place = ":".join(str(part) for part in (problem.path, problem.line, problem.column) if part)
+    place = file_place(problem.path, problem.line, problem.column)
     return f"{place}: {problem.message}" if place else problem.message

@@ -1,4 +1,4 @@
-"""The answers of `impact`, `check`, `tagged` and `unused`, for a terminal."""
+"""The answers of `impact`, `check`, `tagged`, `unused` and `functions`, for a terminal."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ from dbt_lineagex.data.answers import (
     UnusedColumns,
     full_name,
 )
-from dbt_lineagex.outputs.terminal import Style, counted, paint, table
+from dbt_lineagex.data.lineage import Function, Use
+from dbt_lineagex.outputs.terminal import Style, counted, file_place, paint, table
 
 _MOST_GAPS = 10
 _MOST_UNCHECKED = 20
@@ -108,8 +109,7 @@ def check_lines(check: Check) -> Iterator[str]:
 
 
 def _place(finding: CheckFinding) -> str:
-    numbers = [str(number) for number in (finding.line, finding.line and finding.column) if number]
-    return ":".join([finding.path or finding.node, *numbers])
+    return file_place(finding.path or finding.node, finding.line, finding.column)
 
 
 def _cause(finding: CheckFinding) -> str:
@@ -179,3 +179,34 @@ def _unused_lines(groups: Sequence[UnusedColumns]) -> Iterator[str]:
     for group in groups:
         yield f"  {paint(group.node, 'cyan')}  {paint(f'({len(group.columns):,} of {group.of:,})', 'dim')}"
         yield from (f"    {line}" for line in wrapper.wrap(paint(", ".join(group.columns))))
+
+
+def function_lines(functions: Sequence[Function]) -> Iterator[str]:
+    for function in functions:
+        facts = [function.kind.replace("_", " "), function.language]
+        if not function.declared and not function.implementation:
+            facts.append("called, but not declared in the project")
+        yield f"{paint(function.name, 'bold')}  {paint(', '.join(filter(None, facts)), 'dim')}".rstrip()
+        rows = [[paint(label, "dim"), paint(text)] for label, text in _function_facts(function) if text]
+        yield from table(rows, indent="  ")
+        yield ""
+    yield counted(len(functions), "user-defined function") + "."
+
+
+def _function_facts(function: Function) -> Iterator[tuple[str, str]]:
+    yield "declared", file_place(function.path, function.line)
+    yield "class", function.implementation
+    yield "jar", function.jar + (" (not read)" if function.jar and not function.kind else "")
+    for signature in function.signatures:
+        yield "signature", signature
+    yield "columns", ", ".join(function.result_columns)
+    for use in function.uses:
+        yield "used by", _use(use)
+    if function.declared and not function.uses:
+        yield "used by", "nothing"
+
+
+def _use(use: Use) -> str:
+    clauses = ", ".join(kind.replace("_", " ") for kind in use.clauses)
+    places = "; ".join(filter(None, (", ".join(use.columns), clauses and f"in {clauses}")))
+    return f"{use.node}{use.path and f' ({use.path})'}{places and ': '}{places}"

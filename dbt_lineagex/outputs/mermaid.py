@@ -10,16 +10,15 @@ from dbt_lineagex.data.answers import EdgeRow, ImpactAnswer, Trace
 from dbt_lineagex.data.edges import REFERENCED
 from dbt_lineagex.data.lineage import Lineage
 
-MOST_EDGES = 500
-MOST_CHARACTERS = 50_000
-"""What Mermaid draws unless it is configured otherwise."""
-
 _SPECIAL = re.compile(r"[^\w .,()+/=-]")
 _LONGEST_FORMULA = 80
 
 
 class Flowchart:
     """Columns, grouped by their nodes. Ids are numbers and labels are escaped, so no name is ever syntax."""
+
+    MOST_EDGES, MOST_CHARACTERS = 500, 50_000
+    """What Mermaid draws unless it is configured otherwise."""
 
     def __init__(self) -> None:
         self._groups: dict[str, int] = {}

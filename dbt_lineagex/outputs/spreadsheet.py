@@ -1,11 +1,14 @@
-"""CSV in which no cell becomes a spreadsheet formula."""
+"""Answers as CSV, in which no cell becomes a spreadsheet formula."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
+
+from msgspec.structs import asdict, astuple
+
+from dbt_lineagex.data.answers import Check, CheckFinding, ImpactAnswer, Tagged, Trace, Unused
 
 Cell = str | int | bool | None
 
@@ -15,21 +18,49 @@ _NEEDS_QUOTES = re.compile('[",;\t\n]')
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
-def safe_cell(value: Cell) -> str:
+def _written(value: Cell) -> str:
     """None is empty and a truth value is `true` or `false`. Text that would be run gets a leading `'`."""
     if not isinstance(value, str):
         return "" if value is None else str(value).lower()
     text = _CONTROLS.sub("\ufffd", value).replace("\r", "\n")
-    return "'" + text if _FORMULA.match(text) else text
-
-
-def _quoted(value: Cell) -> str:
-    text = safe_cell(value)
+    text = "'" + text if _FORMULA.match(text) else text
     # Semicolons and tabs too: where a spreadsheet splits at them, what follows could start a formula.
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def to_csv(header: Sequence[str], rows: Iterable[Iterable[Cell]]) -> str:
+def to_csv(rows: Iterable[Iterable[Cell]]) -> str:
     """Most cells repeat, so each is prepared once, which the `csv` module's writer can't do."""
-    quoted = lru_cache(maxsize=None, typed=True)(_quoted)
-    return "".join([",".join(map(quoted, row)) + "\n" for row in chain([header], rows)])
+    written = lru_cache(maxsize=None, typed=True)(_written)
+    return "".join([",".join(map(written, row)) + "\n" for row in rows])
+
+
+def answer_rows(answer: Trace | ImpactAnswer | Check | Tagged | Unused) -> Iterator[Iterable[Cell]]:
+    """The header comes first."""
+    match answer:
+        case Trace():
+            fields = "node", "name", "is_column", "formula", "block", "line", "status", "reason"
+            yield "step", *fields, "inputs"
+            for number, step in enumerate(answer.steps):
+                cells = asdict(step) | {"line": step.line or None}
+                inputs = " ".join(dict.fromkeys(str(read.step) for read in step.inputs))
+                yield number, *(cells[field] for field in fields), inputs
+        case ImpactAnswer():
+            yield "type", "id", "column", "effect", "distance", "reason"
+            for kind, reached in (("node", answer.nodes), ("column", answer.columns)):
+                yield from ((kind, r.node, r.column, r.effect, r.distance, r.reason) for r in reached)
+            for kind, consumers in (("test", answer.tests), ("exposure", answer.exposures)):
+                yield from ((kind, c.id, None, c.effect, c.distance, c.reason) for c in consumers)
+        case Check():
+            yield "severity", *CheckFinding.__struct_fields__
+            groups = {"error": answer.errors, "warning": answer.warnings, "unchecked": answer.unchecked}
+            for severity, findings in groups.items():
+                yield from ((severity, *astuple(finding)) for finding in findings)
+        case Tagged():
+            yield "node", "column", "way", "has_tag", "source_node", "source_column", "distance"
+            for place in answer.places:
+                for tag in place.sources:
+                    yield place.node, place.column, tag.way, place.has_tag, tag.node, tag.column, tag.distance
+        case Unused():
+            yield "node", "column", "kind", "final"
+            for final, nodes in ((False, answer.unused), (True, answer.final)):
+                yield from ((one.node, column, one.kind, final) for one in nodes for column in one.columns)

@@ -6,6 +6,7 @@ from collections import Counter
 
 from dbt_lineagex.data.diagnostics import CLASSES, Diagnostic
 from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.outputs.terminal import file_place
 
 _MOST_WARNINGS = 10
 
@@ -34,6 +35,7 @@ def _state(node: Node) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
+    """Without commas in the number, since commas separate the parts of the line."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
@@ -60,7 +62,6 @@ def warning_lines(lineage: Lineage) -> list[str]:
 
 
 def _line(node: str, diagnostic: Diagnostic) -> str:
-    numbers = (diagnostic.line, diagnostic.column) if diagnostic.line else ()
-    place = ":".join(map(str, filter(None, (diagnostic.path, *numbers))))
+    place = file_place(diagnostic.path, diagnostic.line, diagnostic.column)
     subject = f"{node} ({place})" if node and place else node or place
     return f"lineagex: warning: {subject + ': ' if subject else ''}{diagnostic.message}"

@@ -36,7 +36,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def width(painted: str) -> int:
+def file_place(path: str, line: int, column: int = 0) -> str:
+    """`models/orders.sql:12:5`, as far as it is known."""
+    return ":".join(str(part) for part in (path, line, line and column) if part)
+
+
+def _width(painted: str) -> int:
     text = _COLOUR.sub("", painted)
     if text.isascii():
         return len(text)
@@ -45,11 +50,8 @@ def width(painted: str) -> int:
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> Iterator[str]:
     """Painted cells in aligned columns. Nothing is cropped; a very long cell pushes only its own row."""
-    sizes = [[width(cell) for cell in row] for row in rows]
-    widest: dict[int, int] = {}
-    for row_sizes in sizes:
-        for position, size in enumerate(row_sizes):
-            widest[position] = max(widest.get(position, 0), min(size, _WIDEST_PADDING))
+    sizes = [[_width(cell) for cell in row] for row in rows]
+    widest = [min(max(column), _WIDEST_PADDING) for column in zip(*sizes, strict=True)]
     for row, row_sizes in zip(rows, sizes, strict=True):
         cells = (cell + " " * (widest[i] - row_sizes[i]) for i, cell in enumerate(row) if widest[i])
         yield (indent + "  ".join(cells)).rstrip()

@@ -164,7 +164,7 @@ def test_filters_along_a_long_chain_of_views_all_lead_to_the_stored_column():
 
 
 def test_answers_load_no_sql_parser_and_no_graph_library():
-    commands = ", ".join(f"dbt_lineagex.cli.{name}" for name in ("trace", "impact", "check", "export"))
+    commands = ", ".join(f"dbt_lineagex.cli.{name}" for name in ("questions", "export"))
     code = (
         f"import sys, {commands}; print(*{{'sqlglot', 'networkx', 'rich', 'openlineage'}} & set(sys.modules))"
     )

@@ -9,7 +9,7 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from dbt_lineagex.data.lineage import Node
-from dbt_lineagex.outputs.terminal import counted
+from dbt_lineagex.outputs.terminal import counted, file_place
 from dbt_lineagex.review.findings import (
     Break,
     ClauseState,
@@ -91,7 +91,7 @@ def sections(diff: Diff) -> Iterator[Section]:
 
 
 def break_words(found: Break) -> Words:
-    place = ":".join(str(part) for part in (found.path, found.line, found.column) if part)
+    place = file_place(found.path, found.line, found.column)
     return [Code(found.node), *([" at ", Code(place)] if found.path else []), f": {found.message}"]
 
 

@@ -1,0 +1,140 @@
+"""The commands that answer a question from a stored lineage.
+
+They take little longer than their imports, so a format's writer is imported only when it is asked for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+from msgspec.structs import asdict
+
+from dbt_lineagex.cli import options
+from dbt_lineagex.cli.printing import print_chart, print_json, warn, warn_of_gaps
+from dbt_lineagex.data.answers import Check, ImpactAnswer, Tagged, Trace, Unused
+from dbt_lineagex.jobs.load import load
+from dbt_lineagex.outputs import answer_text
+from dbt_lineagex.outputs.terminal import safe, show, write
+from dbt_lineagex.outputs.trace_text import trace_lines
+from dbt_lineagex.query.trace import laid_out
+
+
+@click.command("trace", short_help="Show where a column comes from, formula by formula.")
+@click.argument("column")
+@click.option("--rows", is_flag=True, help="Also list the filters, joins and groupings that decide its rows.")
+@options.through_views_option
+@options.lineage_option
+@options.format_option("csv", "mermaid")
+def trace_command(column: str, rows: bool, through_views: bool, lineage_path: Path, form: str) -> None:
+    """Show the tree from COLUMN back to its sources, with the formula at every step.
+
+    COLUMN can be short (orders.total), in any letter case, or start with a dbt id.
+    """
+    graph = load(lineage_path)
+    trace = graph.trace(column, through_views=through_views)
+    if form in ("text", "mermaid"):
+        trace = laid_out(trace, graph.lineage.dialect)
+    _print(trace, form, trace_lines(trace, rows=rows))
+
+
+@click.command("impact", short_help="Show all that a change to a column or node reaches.")
+@click.argument("names", metavar="COLUMN_OR_NODE...", nargs=-1, required=True)
+@options.lineage_option
+@options.format_option("csv", "mermaid", "selector")
+def impact_command(names: tuple[str, ...], lineage_path: Path, form: str) -> None:
+    """List every column, node, test and exposure that a change reaches, with the distance and the reason.
+
+    A name can be short (orders.total), in any letter case, or a dbt id. To rebuild just what is reached:
+
+    \b
+        dbt build -s "$(dbt-lineagex impact orders.total --format selector)"
+    """
+    impact = load(lineage_path).impact(*names)
+    _print(impact, form, answer_text.impact_lines(impact))
+
+
+@click.command("check", short_help="Find what will not build, with file and line.")
+@options.lineage_option
+@options.format_option("csv")
+def check_command(lineage_path: Path, form: str) -> None:
+    """Find what will not build: missing columns, ambiguous names, set operations of unequal width.
+
+    It warns where the SQL, the YAML and the tables disagree, and lists what it could not check.
+    It exits 1 on an error.
+    """
+    check = load(lineage_path).check()
+    _print(check, form, answer_text.check_lines(check))
+    if check.errors:
+        raise click.exceptions.Exit(1)
+
+
+@click.command("tagged", short_help="Show where the values of tagged columns end up.")
+@click.argument("tag")
+@options.lineage_option
+@options.format_option("csv")
+def tagged_command(tag: str, lineage_path: Path, form: str) -> None:
+    """List where the values of the columns with TAG end up: as a copy, derived, hashed or aggregated.
+
+    TAG is a tag, a meta key, or key=value. The places that lack it themselves come first.
+    """
+    tagged = load(lineage_path).tagged(tag)
+    _print(tagged, form, answer_text.tagged_lines(tagged))
+
+
+@click.command("unused", short_help="List the columns that nothing reads.")
+@options.lineage_option
+@options.format_option("csv")
+def unused_command(lineage_path: Path, form: str) -> None:
+    """List the columns that no model, test or exposure reads.
+
+    Those of final models are listed apart, since someone outside the project may read them.
+    """
+    unused = load(lineage_path).unused()
+    _print(unused, form, answer_text.unused_lines(unused))
+
+
+@click.command("functions", short_help="List the user-defined functions and what uses each.")
+@options.lineage_option
+@options.jar_option
+@options.format_option()
+def functions_command(lineage_path: Path, jars: tuple[Path, ...], form: str) -> None:
+    """List the user-defined functions, with the jobs, models and columns that use each.
+
+    With --jar and no saved lineage, list the functions that the JARs implement.
+    """
+    from dbt_lineagex.jobs.udfs import filled_in, functions_in
+
+    if jars and not options.lineage_was_given() and not (lineage_path / "lineage.json").exists():
+        functions = functions_in(jars)
+    else:
+        functions = filled_in(load(lineage_path).lineage.functions, jars)
+    if form == "json":  # With every key, which lineage.json leaves out at its default.
+        print_json({"functions": [asdict(one) | {"uses": list(map(asdict, one.uses))} for one in functions]})
+    else:
+        show(answer_text.function_lines(functions))
+    for function in functions:
+        if jars and function.implementation and not function.kind and function.language != "python":
+            warn(f"{function.name}: the JARs have no Flink function {function.implementation}.")
+
+
+def _print(answer: Trace | ImpactAnswer | Check | Tagged | Unused, form: str, text: Iterable[str]) -> None:
+    if form == "text":
+        show(text)
+    elif form == "json":
+        print_json(answer)
+    elif form == "csv":
+        from dbt_lineagex.outputs.spreadsheet import answer_rows, to_csv
+
+        write(to_csv(answer_rows(answer)))
+    elif form == "mermaid" and isinstance(answer, Trace | ImpactAnswer):
+        from dbt_lineagex.outputs.mermaid import impact_chart, trace_chart
+
+        print_chart(trace_chart(answer) if isinstance(answer, Trace) else impact_chart(answer))
+    elif isinstance(answer, ImpactAnswer) and answer.selector:
+        show([safe(answer.selector)])
+    else:
+        warn("It reaches no dbt model, so there is nothing to select.")
+    if form not in ("text", "json") and not isinstance(answer, Check):
+        warn_of_gaps(answer.gaps)
