@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,6 +26,8 @@ def decode(data: bytes) -> str:
 
     Statistical detectors are no option: they take some short files in valid UTF-8 for Windows-1252.
     """
+    import json
+
     from bs4.dammit import UnicodeDammit
 
     text = (

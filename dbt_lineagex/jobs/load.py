@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.inputs.lineage_file import read_lineage
-from dbt_lineagex.query.graph import LineageGraph
+
+if TYPE_CHECKING:
+    from dbt_lineagex.query.graph import LineageGraph
 
 
 def load(path: str | PathLike[str] = "target/lineage") -> LineageGraph:
     """The lineage in this folder's lineage.json, or in this file. Raises `InputError` if it is unusable."""
+    from dbt_lineagex.query.graph import LineageGraph
+
     return LineageGraph(open_lineage(Path(path)))
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 
 from dbt_lineagex.data.answers import full_name
 from dbt_lineagex.data.edges import Key
@@ -90,6 +89,8 @@ class NameSearch:
         return _closest(column, self._columns_of(self._index.nodes))[:5]
 
     def _close_nodes(self, name: str) -> list[str]:
+        from difflib import get_close_matches
+
         # Comparing with every spelling of every node is slow, and a longer name can't be close.
         names = [known for known in self._nodes if known.count(".") == name.count(".")]
         close = get_close_matches(name, names, n=3, cutoff=0.75) if name else []
@@ -117,6 +118,8 @@ def _unquoted(text: str) -> str:
 
 
 def _closest(name: str, keys: list[Key]) -> list[Key]:
+    from difflib import get_close_matches
+
     by_name = grouped((key[1].casefold(), key) for key in keys)
     close = get_close_matches(name, by_name, n=5) + [known for known in by_name if name and name in known]
     return [key for known in dict.fromkeys(close) for key in by_name[known]]

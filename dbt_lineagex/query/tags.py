@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from difflib import get_close_matches
 from enum import IntEnum
 from functools import cache
 
@@ -106,6 +105,8 @@ def _origins(index: Index, tag: str) -> list[Key]:
 
 
 def _advice(name: str, known: Collection[str]) -> str:
+    from difflib import get_close_matches
+
     if near := get_close_matches(name, known, n=5):
         return f"The nearest: {', '.join(near)}."
     if not known:
