@@ -27,14 +27,14 @@ _LEVEL = 4
 def render_page(lineage: Lineage, diff: Data | None = None) -> Iterator[bytes]:
     """The page, in chunks. With a review, its changes are marked on the graph.
 
-    Compression starts at once on another thread, so it overlaps with whatever the caller does next.
+    Compression starts at once on other threads, so it overlaps with whatever the caller does next.
     """
     head, _, tail = TEMPLATE.read_bytes().partition(_SLOT)
     blocks = [(name, msgspec.json.encode(part)) for name, part in _parts(lineage, diff)]
     try:
         from concurrent.futures import ThreadPoolExecutor
 
-        elements = ThreadPoolExecutor(max_workers=1).map(_element, blocks)
+        elements = ThreadPoolExecutor(max_workers=2).map(_element, blocks)
     except RuntimeError:  # fal's hook runs as Python exits, when no executor can be had.
         elements = map(_element, blocks)
     return chain([head], elements, [tail])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from typing import Any, TypeVar, get_args
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import CLASSES, CODES, Diagnostic
 from dbt_lineagex.data.hashes import sql_hash, text_hash
-from dbt_lineagex.data.lineage import Lineage, Node, Span, Step
+from dbt_lineagex.data.lineage import About, Column, Lineage, Node, Span, Step
 from dbt_lineagex.data.project import Declaration, Project
 from dbt_lineagex.outputs.allow_list import ALLOWED, COLUMN_SETTINGS, HOOKS, SETTINGS_WITHOUT_SQL
 from dbt_lineagex.sql.dialects import traits_of
@@ -35,7 +35,7 @@ class Redactor:
         """`projects` are those that the results were made from."""
         self._traits = traits_of(dialect)
         self._include_sql = include_sql
-        declarations = (each for project in projects for each in project.declarations)
+        declarations = (each for project in projects for each in project.declarations if each.template)
         self._checksums = {
             each.about.checksum: published_checksum(each, self._traits) for each in declarations
         }
@@ -53,22 +53,23 @@ class Redactor:
         self._leaving_out: Rules = {"setting": self._settings, **({} if include_sql else _WITHOUT_SQL)}
 
     def lineage(self, lineage: Lineage) -> Lineage:
-        names = {node.id for node in lineage.nodes if holds_secret(_names_in(node))}
-        nodes = tuple(
-            self.node(node, reads_secret_name=not names.isdisjoint(node.tables)) for node in lineage.nodes
-        )
-        rest = replace(lineage, nodes=(), sql_included=lineage.sql_included and self._include_sql)
-        has_secrets = names or holds_secret(msgspec.json.encode(rest).decode())
-        self.has_masked = self.has_masked or bool(has_secrets)
-        rest = self.part(rest) if has_secrets else _rewritten(rest, self._leaving_out)
-        return replace(rest, nodes=tuple(sorted(nodes, key=lambda node: node.id)) if names else nodes)
-
-    def node(self, node: Node, *, reads_secret_name: bool = True) -> Node:
         """Most nodes have no secret, which is far quicker to rule out than masking each of their texts."""
+        some = _secret_beside_sql(lineage.nodes)
+        suspects = {node.id for node in lineage.nodes if some and _secret_beside_sql([node])}
+        # A secret in a node's or a column's name is in its readers' edges too.
+        nodes = [self.node(n, is_suspect=not suspects.isdisjoint((n.id, *n.tables))) for n in lineage.nodes]
+        rest = replace(lineage, nodes=(), sql_included=lineage.sql_included and self._include_sql)
+        has_secrets = some or holds_secret(msgspec.json.encode(rest).decode())
+        self.has_masked = self.has_masked or has_secrets
+        rest = self.part(rest) if has_secrets else _rewritten(rest, self._leaving_out)
+        return replace(rest, nodes=tuple(sorted(nodes, key=lambda node: node.id)))
+
+    def node(self, node: Node, *, is_suspect: bool = True) -> Node:
+        """Unless it is suspect, only its SQL is searched."""
         if (checksum := self._checksums.get(node.about.checksum, node.about.checksum)) != node.about.checksum:
             node = replace(node, about=replace(node.about, checksum=checksum))
         in_sql = holds_secret(node.sql, self._traits)
-        if in_sql or reads_secret_name or _has_secret_beside_sql(node):
+        if in_sql or is_suspect:
             steps = tuple(map(self._with_spans_moved, node.steps))
             masked = _rewritten(replace(node, steps=steps), self._masking)
             self.has_masked = self.has_masked or masked != node
@@ -163,17 +164,16 @@ def _is_sql(key: str, value: str) -> bool:
     return key == "query" or (key == "external_location" and "(" in value)
 
 
-def _names_in(node: Node) -> str:
-    return "\n".join([node.id, *(column.name for column in node.columns)])
-
-
-def _has_secret_beside_sql(node: Node) -> bool:
-    """In what a node says that doesn't come from its `sql`. A step on no line is a generated column's."""
-    texts = [_names_in(node), node.about.description, *(step.text for step in node.steps if not step.line)]
-    texts += (column.description for column in node.columns)
-    texts += (found.message for found in node.diagnostics)
-    metas = [meta for meta in (node.about.meta, *(column.meta for column in node.columns)) if meta]
-    return holds_secret("\n".join(texts)) or mask_values(metas) != metas
+def _secret_beside_sql(nodes: Sequence[Node]) -> bool:
+    """In what they say that doesn't come from their `sql`. A step on no line is a generated column's."""
+    columns = [column for node in nodes for column in node.columns]
+    described: list[About | Column] = [*columns, *(node.about for node in nodes)]
+    texts = {node.id for node in nodes} | {column.name for column in columns}
+    texts.update(one.description for one in described)
+    texts.update(step.text for node in nodes for step in node.steps if not step.line)
+    texts.update(found.message for node in nodes for found in node.diagnostics)
+    metas = [one.meta for one in described if one.meta]
+    return holds_secret("\n".join(sorted(texts))) or mask_values(metas) != metas
 
 
 def _hashed_text(node: Node) -> tuple[object, ...]:

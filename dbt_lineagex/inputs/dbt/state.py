@@ -13,6 +13,7 @@ from dbt_lineagex.data.base import DAMAGED, Data
 from dbt_lineagex.data.hashes import text_hash
 from dbt_lineagex.data.project import StoredTable
 from dbt_lineagex.inputs.dbt.compiled_files import modified
+from dbt_lineagex.inputs.dbt.namer import split_relation
 from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
 
@@ -72,10 +73,12 @@ def read_state(path: Path) -> State:
 
 def write_state(path: Path, state: State, traits: Traits) -> None:
     """Secrets are masked. They stand in strings and comments, so the SQL resolves as it did."""
-    masked = {key: replace(known, sql=mask(known.sql, traits)) for key, known in state.compiled.items()}
-    relations = {key: mask(name) for key, name in state.relations.items()}
-    content = msgspec.json.encode(replace(state, compiled=masked, relations=relations))
     with suppress(OSError):
-        if path.stat().st_size == len(content) and path.read_bytes() == content:
+        if path.read_bytes() == msgspec.json.encode(state):
             return path.touch()
+    masked = {key: replace(known, sql=mask(known.sql, traits)) for key, known in state.compiled.items()}
+    relations = state.relations | {
+        key: mask(name) for key, name in state.relations.items() if not split_relation(name)
+    }
+    content = msgspec.json.encode(replace(state, compiled=masked, relations=relations))
     return replace_files(path.parent, {path.name: [content]})

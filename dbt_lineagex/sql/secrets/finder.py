@@ -7,7 +7,8 @@ password too. All of them are matched against lower-case text.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from dbt_lineagex.data.lineage import Span
 from dbt_lineagex.sql.secrets.contexts import Context, Contexts
@@ -102,7 +103,8 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name)
 
 
-def find_secrets(text: str, traits: Traits | None = None) -> list[Span]:
+@lru_cache(maxsize=4096)  # Names repeat, and a model's SQL is searched for the state and for the result.
+def find_secrets(text: str, traits: Traits | None = None) -> Sequence[Span]:
     """Where the secrets stand, in order. With `traits` the text is SQL, whose queries' data is no secret."""
     # Unlike `lower()` alone, this keeps every character at its offset.
     text = text.encode("ascii", "replace").lower().decode()

@@ -23,7 +23,7 @@ def was_made_from(node: Node, sql: str, traits: Traits) -> bool:
     return len(sql) == len(node.sql) and _starred(sql, masks) == node.sql
 
 
-def _maskings(sql: str, secrets: list[Span]) -> Iterator[str]:
+def _maskings(sql: str, secrets: Sequence[Span]) -> Iterator[str]:
     """Every way in which a release may have masked it. An earlier one found fewer secrets."""
     sizes = range(len(secrets) + 1) if len(secrets) <= _MOST_SECRETS_TRIED_APART else (0, len(secrets))
     for some in (chosen for size in sizes for chosen in combinations(secrets, size)):
