@@ -2,9 +2,9 @@
 
 import gc
 import weakref
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from dbt_lineagex.data.project import Script
 from dbt_lineagex.sql.dialects import traits_of
@@ -41,6 +41,7 @@ SCRIPTS = [
     ("postgres", "create recursive view v (a, b) as select 1, 2", "Create"),
     ("postgres", "create table t (a double precision)", "Create"),
     ("postgres", "select a from t where", "Create"),
+    ("mysql", "create definer = current_user() function f() returns int return 1", "DeclareFunction"),
     ("clickhouse", "alter table s.t on cluster c update a = b where c", "Write"),
     ("tsql", "update top (5) percent t set a = b", "Write"),
     ("tsql", "update o set a = from orders as o", "Problem"),
@@ -105,10 +106,10 @@ def test_a_script_is_split_once_and_forgotten_with_its_project(monkeypatch):
     trace(sql)
     assert texts == [sql]
     script = Script("b.sql", sql)
-    action = weakref.ref(script_reader.statements_of(script, traits_of("postgres"))[1].actions[0])
+    query = weakref.ref(script_reader.statements_of(script, traits_of("postgres"))[1].actions[0].query)
     del script
     gc.collect()
-    assert action() is None
+    assert query() is None
 
 
 @pytest.mark.parametrize(
@@ -118,6 +119,9 @@ def test_a_script_is_split_once_and_forgotten_with_its_project(monkeypatch):
         ("tsql", "alter table [dbo].[T] add check (a > 0)", ("", "t", "")),
         ("postgres", "create table t (a, b) as (select 1, 2) with no data", ("", "t", " WITH NO DATA")),
         ("clickhouse", "create table t comment ' as select' as select 1", ("", "t", "COMMENT ' as select'")),
+        ("mysql", "create algorithm = merge definer = `a`@`b` view s.v as select 1", ("", "v", "")),
+        ("mysql", "create aggregate function f returns real soname 'f.so'", ("f", "", "")),
+        ("postgres", "alter publication p add table t", ("", "", "")),
         ("postgres", "create", ("", "", "")),
     ],
 )

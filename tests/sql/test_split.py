@@ -4,8 +4,8 @@ import re
 import pytest
 
 from dbt_lineagex.sql.dialects import every_dialect, traits_of
+from dbt_lineagex.sql.script.script_reader import read_statement
 from dbt_lineagex.sql.script.split import split
-from dbt_lineagex.sql.script.verbs import read_statement
 
 
 def texts(script, dialect="postgres"):

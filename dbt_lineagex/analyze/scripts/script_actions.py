@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_lineagex.analyze.scripts.timeline import ReadScript

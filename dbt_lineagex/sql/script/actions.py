@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.project import StoredColumn
@@ -42,8 +43,11 @@ class LikeTable:
     """Where the name stands in its statement."""
 
 
-@dataclass(frozen=True)
-class Create:
+class Action(Data, frozen=True):
+    """One thing that a statement does."""
+
+
+class Create(Action, frozen=True):
     name: NameParts
     """Empty for a bare query, until it is named after its file."""
     kind: RelationKind
@@ -56,8 +60,7 @@ class Create:
     """Why its columns and their sources are unknown."""
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Action, frozen=True):
     """INSERT, UPDATE, MERGE or DELETE. The resolver finds all of its targets; `target` is the first."""
 
     target: NameParts
@@ -65,13 +68,11 @@ class Write:
     failure: Diagnostic | None = None
 
 
-@dataclass(frozen=True)
-class Truncate:
+class Truncate(Action, frozen=True):
     name: NameParts
 
 
-@dataclass(frozen=True)
-class PutColumn:
+class PutColumn(Data, frozen=True):
     """Add a column or, without `adds`, change its type, description or position."""
 
     column: DeclaredColumn
@@ -80,13 +81,11 @@ class PutColumn:
     after: str = ""
 
 
-@dataclass(frozen=True)
-class DropColumn:
+class DropColumn(Data, frozen=True):
     name: str
 
 
-@dataclass(frozen=True)
-class RenameColumn:
+class RenameColumn(Data, frozen=True):
     name: str
     new_name: str
 
@@ -94,85 +93,58 @@ class RenameColumn:
 Change = PutColumn | DropColumn | RenameColumn
 
 
-@dataclass(frozen=True)
-class Alter:
+class Alter(Action, frozen=True):
     name: NameParts
     change: Change
 
 
-@dataclass(frozen=True)
-class Describe:
+class Describe(Action, frozen=True):
     name: NameParts
     description: str
 
 
-@dataclass(frozen=True)
-class Rename:
+class Rename(Action, frozen=True):
     name: NameParts
     new_name: NameParts
     """Without a schema, it stays in its own."""
     swap: bool = False
 
 
-@dataclass(frozen=True)
-class Drop:
+class Drop(Action, frozen=True):
     name: NameParts
     if_present: bool
     cascade: bool
 
 
-@dataclass(frozen=True)
-class DropSchema:
+class DropSchema(Action, frozen=True):
     name: NameParts
 
 
-@dataclass(frozen=True)
-class SetSearchPath:
+class SetSearchPath(Action, frozen=True):
     """USE, OPEN SCHEMA and the like. None changes nothing; an empty path is the default one."""
 
     database: str | None = None
     path: tuple[str, ...] | None = None
 
 
-@dataclass(frozen=True)
-class DeclareVariables:
+class DeclareVariables(Action, frozen=True):
     """Later statements name these as they do columns."""
 
     names: frozenset[str]
 
 
-@dataclass(frozen=True)
-class DeclareFunction:
+class DeclareFunction(Action, frozen=True):
     function: Function
     """Without its path and line."""
     jars: tuple[str, ...]
     """Those of its USING clause."""
 
 
-@dataclass(frozen=True)
-class AddJar:
+class AddJar(Action, frozen=True):
     jar: str
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Action, frozen=True):
     """A problem that belongs to no relation."""
 
     diagnostic: Diagnostic
-
-
-Action = (
-    Create
-    | Write
-    | Truncate
-    | Alter
-    | Describe
-    | Rename
-    | Drop
-    | DropSchema
-    | SetSearchPath
-    | DeclareVariables
-    | DeclareFunction
-    | AddJar
-    | Problem
-)

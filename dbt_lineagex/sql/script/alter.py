@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dbt_lineagex.sql.names import stored_name
 from dbt_lineagex.sql.script.actions import (
@@ -23,20 +24,12 @@ from dbt_lineagex.sql.script.actions import (
     Truncate,
 )
 from dbt_lineagex.sql.script.column_list import is_constraint, read_column, read_description
-from dbt_lineagex.sql.script.cursor import Cursor, problem_at
+from dbt_lineagex.sql.script.cursor import Cursor, phrases, problem_at
 from dbt_lineagex.sql.traits import words
 
-RELATIONS = (
-    *(
-        "TABLE",
-        "TABLES",
-        "VIEW",
-        "MATERIALIZED VIEW",
-        "MATERIALIZED TABLE",
-        "FOREIGN TABLE",
-        "EXTERNAL TABLE",
-    ),
-    *("DYNAMIC TABLE", "ICEBERG TABLE", "TEMPORARY TABLE", "TEMPORARY VIEW", "SYNONYM"),
+RELATIONS = phrases(
+    "TABLE, TABLES, VIEW, MATERIALIZED VIEW, MATERIALIZED TABLE, FOREIGN TABLE, EXTERNAL TABLE,"
+    " DYNAMIC TABLE, ICEBERG TABLE, TEMPORARY TABLE, TEMPORARY VIEW, SYNONYM"
 )
 
 _VERBS = words("ADD ALTER CHANGE DROP MODIFY RENAME")
@@ -45,11 +38,10 @@ _HARMLESS = words(
     " ENGINE FORCE INHERIT LOCK NO NOCHECK ORDER OWNER REPLICA RESET SET UNSET VALIDATE WITH"
 )
 _MOVES_ROWS = ("APPEND FROM", "EXCHANGE", "SWITCH", "REPLACE", "UPDATE", "MODIFY QUERY")
-_NO_COLUMN = (
-    *("PARTITION", "SUBPARTITION", "IF NOT EXISTS PARTITION", "IF EXISTS PARTITION", "SYSTEM VERSIONING"),
-    *("ROW ACCESS", "ROW FILTER", "ALL ROW", "SEARCH OPTIMIZATION", "DATA METRIC", "CLUSTERING KEY"),
-    *("DISTRIBUTION KEYS", "DISTRIBUTED", "UNUSED COLUMNS", "CHECK", "DEFAULT", "TTL", "ORDER BY", "SETTING"),
-    *("DISTKEY", "DISTSTYLE", "SORTKEY"),
+_NO_COLUMN = phrases(
+    "PARTITION, SUBPARTITION, IF NOT EXISTS PARTITION, IF EXISTS PARTITION, SYSTEM VERSIONING, ROW ACCESS,"
+    " ROW FILTER, ALL ROW, SEARCH OPTIMIZATION, DATA METRIC, CLUSTERING KEY, DISTRIBUTION KEYS, DISTRIBUTED,"
+    " UNUSED COLUMNS, CHECK, DEFAULT, TTL, ORDER BY, SETTING, DISTKEY, DISTSTYLE, SORTKEY"
 )
 
 
@@ -105,7 +97,7 @@ def _other(name: NameParts, item: Cursor) -> Iterator[Action]:
         yield Rename(name, item.name(), swap=True)
     elif item.take("SET UNUSED"):
         yield from (Alter(name, change) for change in _changes("DROP", item))
-    elif any(map(item.at, _MOVES_ROWS)):
+    elif item.at(*_MOVES_ROWS):
         message = f"ALTER TABLE ... {item.word} is not traced"
         yield Problem(problem_at(item.sql, item.peek().start, "unsupported", message))
     else:
@@ -139,7 +131,7 @@ def _is_other_object(item: Cursor) -> bool:
     if item.word == "WATERMARK":
         return item.syntax.watermarks
     indexes = item.word in ("INDEX", "PROJECTION", "KEY", "UNIQUE") and item.syntax.inline_indexes
-    return indexes or is_constraint(item) or any(map(item.at, _NO_COLUMN))
+    return indexes or is_constraint(item) or bool(item.at(*_NO_COLUMN))
 
 
 def _redefinition(verb: str, item: Cursor) -> Iterator[Change]:
@@ -147,8 +139,7 @@ def _redefinition(verb: str, item: Cursor) -> Iterator[Change]:
     first = item.index
     name = item.identifier()
     if item.take("SET DATA TYPE", "TYPE"):
-        column = DeclaredColumn(name, item.skip_to(("USING", "COLLATE")))
-        yield PutColumn(column, adds=False)
+        yield PutColumn(DeclaredColumn(name, item.skip_to(("USING", "COLLATE"))), adds=False)
     elif item.take("SET"):
         if description := read_description(item):
             yield PutColumn(DeclaredColumn(name, description=description), adds=False)

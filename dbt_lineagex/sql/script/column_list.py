@@ -12,7 +12,7 @@ from dbt_lineagex.sql.call_names import name_span
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Unparsable, parse
 from dbt_lineagex.sql.script.actions import DeclaredColumn, LikeTable, PutColumn
-from dbt_lineagex.sql.script.cursor import Cursor, problem_at
+from dbt_lineagex.sql.script.cursor import Cursor, phrases, problem_at
 from dbt_lineagex.sql.traits import words
 
 _AFTER_TYPE = words(
@@ -25,17 +25,9 @@ _COMMON_TYPES = words(
     "BIGINT BOOL BOOLEAN DATE DATETIME DECIMAL DOUBLE FLOAT FLOAT64 INT INT64 INTEGER JSON JSONB NUMBER"
     " NUMERIC NVARCHAR REAL SMALLINT STRING TEXT TIMESTAMP TIMESTAMPTZ UUID VARCHAR VARCHAR2"
 )
-_NO_COLUMN = (
-    *(
-        "CONSTRAINT",
-        "PRIMARY KEY",
-        "FOREIGN KEY",
-        "CHECK (",
-        "CHECK CONSTRAINT",
-        "EXCLUDE USING",
-        "EXCLUDE (",
-    ),
-    *("WATERMARK FOR", "PERIOD FOR", "DISTRIBUTE BY", "PARTITION BY", "SUPPLEMENTAL LOG", "SCOPE FOR"),
+_NO_COLUMN = phrases(
+    "CONSTRAINT, PRIMARY KEY, FOREIGN KEY, CHECK (, CHECK CONSTRAINT, EXCLUDE USING, EXCLUDE (,"
+    " WATERMARK FOR, PERIOD FOR, DISTRIBUTE BY, PARTITION BY, SUPPLEMENTAL LOG, SCOPE FOR"
 )
 _STRATEGIES = ("EXCLUDING", "INCLUDING", "OVERWRITING")
 _FEATURES = {"ALL": "computed metadata", "GENERATED": "computed", "METADATA": "metadata"}
@@ -43,7 +35,7 @@ _INDEXES = ("KEY", "INDEX", "FULLTEXT", "SPATIAL", "PROJECTION")
 
 
 def is_constraint(item: Cursor) -> bool:
-    if any(map(item.at, _NO_COLUMN)):
+    if item.at(*_NO_COLUMN):
         return True
     following = item.peek(1).word
     if item.word == "UNIQUE":
@@ -117,7 +109,9 @@ def read_column(item: Cursor, typed: bool = False) -> PutColumn:
 def _type(item: Cursor) -> str:
     """The author's text, on one line. Nested types keep their fields' names."""
     first = item.index
-    while not item.done and item.word not in _AFTER_TYPE and not _ends_type(item):
+    while not item.done and item.word not in _AFTER_TYPE:
+        if item.at("CHARACTER SET", "WITH") and not item.at("WITH TIME", "WITH LOCAL"):
+            break
         if item.index > first + 1 and item.word in _COMMON_TYPES and not item.syntax.optional_types:
             item.index -= 1
             raise item.error("a comma before it")
@@ -126,10 +120,6 @@ def _type(item: Cursor) -> str:
     if item.index > first and item.tokens[first].kind == "name" and text[0] == "[":
         text = text[1:].replace("]", "", 1)
     return one_line(text, item.syntax)
-
-
-def _ends_type(item: Cursor) -> bool:
-    return item.at("CHARACTER SET") or (item.word == "WITH" and item.peek(1).word not in ("TIME", "LOCAL"))
 
 
 def _with_option(column: DeclaredColumn, item: Cursor) -> DeclaredColumn:

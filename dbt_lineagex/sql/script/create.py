@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_lineagex.sql.normalise import one_line
@@ -106,9 +106,7 @@ class _Body:
             elif cursor.word == ",":
                 # Teradata's options, as in `CREATE TABLE t, NO FALLBACK (...)`.
                 cursor.skip_to(("(", "AS"))
-            elif (description := read_description(cursor)) is not None:
-                self.create = replace(self.create, description=description)
-            elif not cursor.take("COPY GRANTS"):
+            elif not (self._description() or cursor.take("COPY GRANTS")):
                 return
 
     def _options(self) -> Parsed | None:
@@ -118,7 +116,7 @@ class _Body:
             if cursor.word == "AS" and cursor.word_after_brackets(1) in QUERY_STARTS:
                 cursor.skip()
                 return self._query()
-            if cursor.word == "SELECT" or cursor.at("( SELECT") or self._at_bare_cte():
+            if cursor.at("SELECT", "( SELECT", "WITH RECURSIVE") or self._at_bare_cte():
                 return self._query()
             if cursor.take("COPY GRANTS", "COPY TAGS"):
                 continue
@@ -128,22 +126,19 @@ class _Body:
                 cursor.skip()
             elif cursor.take("AS"):
                 self._as_another_table()
-            elif not self._more_columns():
-                self._other_option()
+            elif not (self._more_columns() or self._description()):
+                cursor.skip()
         return None
 
     def _at_bare_cte(self) -> bool:
         """MySQL needs no AS before the query."""
         cursor = self.cursor
-        return cursor.at("WITH RECURSIVE") or (
-            cursor.syntax.optional_as and cursor.word == "WITH" and cursor.peek(2).word == "AS"
-        )
+        return cursor.syntax.optional_as and cursor.word == "WITH" and cursor.peek(2).word == "AS"
 
-    def _other_option(self) -> None:
-        if (description := read_description(self.cursor)) is None:
-            self.cursor.skip()
-        else:
+    def _description(self) -> bool:
+        if (description := read_description(self.cursor)) is not None:
             self.create = replace(self.create, description=description)
+        return description is not None
 
     def _as_another_table(self) -> None:
         cursor = self.cursor
@@ -201,7 +196,7 @@ class _Body:
             )
             if _AFTER_QUERY.match(said) or (said == "COMMENT ' " and cursor.syntax.comment_after_query):
                 cursor.index = index
-                self._other_option()
+                self._description()
                 return cursor.tokens[index - 1].end
         return len(cursor.sql)
 

@@ -30,19 +30,24 @@ def problem_at(sql: str, offset: int, code: str, message: str) -> Diagnostic:
     return diagnose(code, message, line=line, column=column)
 
 
+def phrases(text: str) -> tuple[str, ...]:
+    """For `Cursor.at` and `Cursor.take`, from a list such as `VIEW, FOREIGN TABLE`."""
+    return tuple(text.split(", "))
+
+
 def blank(text: str) -> str:
     """As many spaces and line breaks, so that what follows keeps its line and column."""
     return re.sub(r"[^\n]", " ", text)
 
 
 class Cursor:
-    def __init__(self, sql: str, traits: Traits, tokens: list[Token] | None = None) -> None:
+    def __init__(self, sql: str, traits: Traits, tokens: list[Token] | None = None, index: int = 0) -> None:
         """The last of the tokens is of the kind `end`."""
         self.sql = sql
         self.traits = traits
         self.syntax = traits.syntax
         self.tokens = tokens or list(Lexer(sql, self.syntax).scan(0))
-        self.index = 0
+        self.index = index
 
     @classmethod
     def head(cls, sql: str, traits: Traits) -> Cursor:
@@ -57,9 +62,7 @@ class Cursor:
 
     def copy(self) -> Cursor:
         """A cursor to look ahead with."""
-        other = Cursor(self.sql, self.traits, self.tokens)
-        other.index = self.index
-        return other
+        return Cursor(self.sql, self.traits, self.tokens, self.index)
 
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
@@ -78,19 +81,19 @@ class Cursor:
             ahead += 1
         return self.peek(ahead).word
 
-    def at(self, phrase: str) -> bool:
-        return phrase.startswith(self.word or " ") and all(
-            self.peek(ahead).word == word for ahead, word in enumerate(phrase.split())
-        )
-
-    def take(self, *phrases: str) -> str:
-        """Step over the first of these phrases that comes next, and return it."""
+    def at(self, *phrases: str) -> str:
+        """The first of these phrases that comes next, if any does."""
         word = self.word or " "
         for phrase in phrases:
-            if phrase.startswith(word) and self.at(phrase):
-                self.index += len(phrase.split())
+            if phrase.startswith(word) and all(self.peek(n).word == w for n, w in enumerate(phrase.split())):
                 return phrase
         return ""
+
+    def take(self, *phrases: str) -> str:
+        """Likewise, and step over it."""
+        if phrase := self.at(*phrases):
+            self.index += len(phrase.split())
+        return phrase
 
     def holds(self, *phrases: str) -> bool:
         """Whether one of these phrases stands anywhere in the rest."""
@@ -151,15 +154,12 @@ class Cursor:
         return self.text_since(first)
 
     def text_since(self, first: int) -> str:
-        return (
-            self.sql[self.tokens[first].start : self.tokens[self.index - 1].end] if self.index > first else ""
-        )
+        start, end = self.tokens[first].start, self.tokens[self.index - 1].end
+        return self.sql[start:end] if self.index > first else ""
 
     def _part(self, first: int, last: int) -> Cursor:
-        following = self.tokens[last]
-        return Cursor(
-            self.sql, self.traits, [*self.tokens[first:last], following._replace(kind="end", word="")]
-        )
+        end = self.tokens[last]._replace(kind="end", word="")
+        return Cursor(self.sql, self.traits, [*self.tokens[first:last], end])
 
     def items(self) -> Iterator[Cursor]:
         """The rest, cut at the commas outside of brackets."""

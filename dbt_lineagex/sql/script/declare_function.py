@@ -9,10 +9,10 @@ from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Unparsable
 from dbt_lineagex.sql.script.actions import Action, AddJar, DeclareFunction
 from dbt_lineagex.sql.script.cursor import Cursor
+from dbt_lineagex.sql.script.objects import step_to_object
 from dbt_lineagex.sql.traits import words
 
-_OBJECTS = words("FUNCTION SCRIPT MACRO")
-_NO_MODIFIERS = words("VIEW TRIGGER PROCEDURE INDEX SCHEMA PACKAGE CAST OPERATOR TYPE USER ROLE AS ON (")
+_OBJECTS = ("FUNCTION", "AGGREGATE", "SCRIPT", "MACRO")
 _AFTER_RESULT = words(
     "AS IS BEGIN CALLED COMMENT CONTAINS COST DETERMINISTIC EXTERNAL HANDLER IMMUTABLE IMPORTS LANGUAGE"
     " LEAKPROOF MEMOIZABLE NO NOT OPTIONS PACKAGES PARALLEL PIPELINED READS REMOTE RETURN RETURNS"
@@ -22,7 +22,7 @@ _AFTER_RESULT = words(
 
 def read_function_or_jar(head: Cursor) -> list[Action]:
     """Nothing for any other statement, nor for a broken one, whose fault is reported by its verb's reader."""
-    if head.word not in ("ADD", "ALTER", "CREATE") or not head.holds(*_OBJECTS, "AGGREGATE", "JAR"):
+    if head.word not in ("ADD", "ALTER", "CREATE") or not head.holds(*_OBJECTS, "JAR"):
         return []
     cursor = head.whole()
     with suppress(Unparsable):
@@ -70,22 +70,12 @@ class _Declaration:
 
     def _modifiers(self) -> bool:
         """Step to the name, if a function is what is created."""
-        cursor, modifiers = self.cursor, []
-        while cursor.word not in _OBJECTS:
-            if (
-                cursor.done
-                or cursor.word in _NO_MODIFIERS
-                or (cursor.word == "TABLE" and not cursor.at("TABLE FUNCTION"))
-            ):
-                return False
-            modifiers.append(cursor.word)
-            cursor.index += 1
-            if modifiers[-1] == "AGGREGATE" and cursor.word != "FUNCTION":
-                self.aggregates = True
-                return True
-        self.aggregates, self.gives_rows = bool({"AGGREGATE", "SET"} & set(modifiers)), "TABLE" in modifiers
-        if cursor.take(*_OBJECTS) != "SCRIPT":
-            return True
+        modifiers = step_to_object(self.cursor)
+        kind = self.cursor.take(*_OBJECTS)
+        self.aggregates = bool({"AGGREGATE", "SET"} & {kind, *modifiers})
+        self.gives_rows = "TABLE" in modifiers
+        if kind != "SCRIPT":
+            return bool(kind)
         # Exasol's other scripts are programs, which no query can call.
         self.language = modifiers[0].lower() if len(modifiers) > 1 else "lua"
         return modifiers[-1:] in (["SCALAR"], ["SET"])
@@ -94,7 +84,7 @@ class _Declaration:
         inputs = []
         for item in listed.items():
             if item.word in ("OUT", "INOUT") and item.peek(2).kind != "end":
-                self.columns.append(Cursor(item.sql, item.traits, item.tokens[1:]).identifier())
+                self.columns.append(Cursor(item.sql, item.traits, item.tokens, 1).identifier())
             if item.word != "OUT":
                 inputs.append(one_line(item.skip_to(), item.syntax))
         self.parameters = ", ".join(inputs)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from dbt_lineagex.sql.normalise import normalised
 from dbt_lineagex.sql.parse import Unparsable
 from dbt_lineagex.sql.script.create import QUERY_STARTS
-from dbt_lineagex.sql.script.cursor import Cursor
+from dbt_lineagex.sql.script.cursor import Cursor, phrases
+from dbt_lineagex.sql.script.objects import step_to_object
 from dbt_lineagex.sql.traits import Traits
 
-_NO_DATA = (
-    *("COMMENT", "GRANT", "REVOKE", "ANALYSE", "ANALYZE", "VACUUM", "SHOW", "EXPLAIN", "DESCRIBE"),
-    *("BEGIN", "COMMIT", "START", "END", "USE", "OPEN", "SET SEARCH_PATH", "CREATE SCHEMA"),
-    *("CREATE INDEX", "CREATE UNIQUE INDEX", "DROP INDEX", "DROP UNIQUE INDEX"),
+_NO_DATA = phrases(
+    "COMMENT, GRANT, REVOKE, ANALYSE, ANALYZE, VACUUM, SHOW, EXPLAIN, DESCRIBE, BEGIN, COMMIT, START, END,"
+    " USE, OPEN, SET SEARCH_PATH, CREATE SCHEMA, CREATE INDEX, CREATE UNIQUE INDEX, DROP INDEX,"
+    " DROP UNIQUE INDEX"
 )
-_MOST_MODIFIERS = 4
 
 
 class Definition(NamedTuple):
@@ -39,29 +40,25 @@ def definition_in(sql: str, traits: Traits) -> Definition:
     if head.word not in ("CREATE", "ALTER", "DROP"):
         return Definition()
     cursor = head.whole()
-    creates = cursor.word == "CREATE"
-    for _ in range(_MOST_MODIFIERS + 1):
-        cursor.index += 1
-        if creates and cursor.take("FUNCTION", "TABLE FUNCTION", "MACRO", "SCRIPT"):
+    step_to_object(cursor)
+    with suppress(Unparsable):
+        if head.word == "CREATE" and cursor.take("FUNCTION", "MACRO", "SCRIPT"):
             return Definition(function=_bare_name(cursor))
         if cursor.take("TABLE", "VIEW"):
             return Definition(table=_bare_name(cursor), options=_options(cursor))
-        if cursor.peek().kind != "word":
-            break
     return Definition()
 
 
 def _bare_name(cursor: Cursor) -> str:
     cursor.take("IF EXISTS", "IF NOT EXISTS")
     cursor.take("ONLY")
-    try:
-        return cursor.name()[-1].lower()
-    except Unparsable:
-        return ""
+    return cursor.name()[-1].lower()
 
 
 def _options(cursor: Cursor) -> str:
-    _skip_column_names(cursor)
+    # Lineage covers a plain list such as `(a, b)`, but not all that a list with types can say.
+    if cursor.word == "(" and all(item.peek(1).kind == "end" for item in cursor.copy().listed()):
+        cursor.skip()
     first = cursor.index
     while not cursor.done:
         if cursor.word == "AS" and cursor.word_after_brackets(1) in QUERY_STARTS:
@@ -69,15 +66,3 @@ def _options(cursor: Cursor) -> str:
             return normalised(cursor.text_since(first), cursor.syntax) + " WITH NO DATA" * no_data
         cursor.index += 1
     return ""
-
-
-def _skip_column_names(cursor: Cursor) -> None:
-    """Lineage covers a plain list such as `(a, b)`, but not all that a list with types can say."""
-    ahead = 0
-    while cursor.peek(ahead).word == ("," if ahead else "(") and cursor.peek(ahead + 1).kind in (
-        "word",
-        "name",
-    ):
-        ahead += 2
-    if ahead and cursor.peek(ahead).word == ")":
-        cursor.index += ahead + 1

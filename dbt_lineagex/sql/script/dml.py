@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from msgspec import structs
 from sqlglot import exp
 
 from dbt_lineagex.sql.normalise import one_line
@@ -128,4 +129,4 @@ def _query(parsed: Parsed) -> Action:
     cursor.take("TABLE")
     if assigns or cursor.word.startswith(("@", ":")) or not cursor.syntax.select_into:
         return cursor.untraced("a SELECT into variables")
-    return replace(named(cursor.name(), "table", temporary), query=parsed)
+    return structs.replace(named(cursor.name(), "table", temporary), query=parsed)

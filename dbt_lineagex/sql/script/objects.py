@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dbt_lineagex.sql.script import alter
 from dbt_lineagex.sql.script.actions import Action, SetSearchPath
@@ -28,9 +29,8 @@ def step_to_object(cursor: Cursor) -> list[str]:
     first = cursor.index
     while not cursor.done and cursor.index - first < HEAD_TOKENS:
         is_value = cursor.tokens[cursor.index - 1].word in ("=", "@")
-        if cursor.word == "AS" or (
-            cursor.word in _OBJECTS and not is_value and not cursor.at("TABLE FUNCTION")
-        ):
+        is_modifier = cursor.at("TABLE FUNCTION", "AGGREGATE FUNCTION")
+        if cursor.at("AS", "ON") or (cursor.word in _OBJECTS and not is_value and not is_modifier):
             break
         cursor.index += 1
     return [token.word for token in cursor.tokens[first : cursor.index]]

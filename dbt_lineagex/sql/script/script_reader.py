@@ -1,18 +1,62 @@
-"""A script's statements, with what each of them does. All that needs them gets them here."""
+"""A script's statements, each read by its verb. All that needs them gets them here.
+
+One that can't carry lineage is skipped. One that might, in a way that we don't follow, is reported.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from msgspec import structs
+
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.project import Script
 from dbt_lineagex.sql.guard import guarded
+from dbt_lineagex.sql.parse import Unparsable
+from dbt_lineagex.sql.parser.limits import too_long
+from dbt_lineagex.sql.script import alter, objects, session
 from dbt_lineagex.sql.script.actions import Action, Create, DeclareVariables, Problem, Write
+from dbt_lineagex.sql.script.boundaries import CONDITIONS, condition_end
+from dbt_lineagex.sql.script.create import QUERY_STARTS
+from dbt_lineagex.sql.script.cursor import Cursor
+from dbt_lineagex.sql.script.declare_function import read_function_or_jar
+from dbt_lineagex.sql.script.dml import WRITE_VERBS, read_query_or_write
 from dbt_lineagex.sql.script.split import StatementText, split
-from dbt_lineagex.sql.script.verbs import read_statement
-from dbt_lineagex.sql.traits import Traits
+from dbt_lineagex.sql.script.unreadable import flaw_of, read_failure
+from dbt_lineagex.sql.traits import Traits, words
+
+_HARMLESS = words(
+    "ABORT ADD ANALYSE ANALYZE ASSERT ATTACH AUDIT BACKUP BREAK BULK CHECKPOINT CLOSE CLUSTER COLLECT"
+    " COMMIT COMPUTE CONTINUE COPY DBCC DEALLOCATE DENY DESC DESCRIBE DETACH DISABLE DISCARD ENABLE END"
+    " EXPLAIN EXPORT FETCH FLUSH GOTO GRANT IMPORT INSTALL ITERATE LEAVE LISTEN LOAD LOCK MSCK NOTIFY"
+    " OPTIMIZE PRAGMA PRINT PURGE RAISE RAISERROR REASSIGN RECOMPRESS REFRESH REINDEX RELEASE REMOVE"
+    " REORGANIZE RETURN REVOKE ROLLBACK SAVE SAVEPOINT SECURITY SHOW START STOP THROW UNCACHE UNLISTEN"
+    " UNLOAD UNLOCK UNSET VACUUM WAITFOR"
+    # Left of Flink's `COMPILE PLAN ... FOR` and `STATEMENT SET BEGIN` once their INSERTs are split off.
+    " COMPILE STATEMENT"
+)
+_CLIENT_COMMANDS = words("CLEAR EXIT HELP QUIT")
+
+_READERS: dict[str, Callable[[Cursor], Iterable[Action]]] = {
+    "ALTER": objects.read_alter,
+    "CACHE": objects.read_cache,
+    "COMMENT": alter.read_comment,
+    "CREATE": objects.read_create,
+    "DECLARE": session.read_declare,
+    "DROP": alter.read_drop,
+    "EXEC": objects.read_execute,
+    "EXECUTE": objects.read_execute,
+    "OPEN": session.read_open,
+    "RENAME": alter.read_rename,
+    "RESET": session.read_reset,
+    "SET": session.read_set,
+    "TRUNCATE": alter.read_truncate,
+    "USE": session.read_use,
+}
+"""Each gets a cursor that is after the verb."""
 
 
 class ScriptStatement(NamedTuple):
@@ -36,20 +80,54 @@ def _read(text: str, traits: Traits) -> list[ScriptStatement]:
     statements = []
     variables: frozenset[str] = frozenset()
     for source in split(text, traits):
-        actions = tuple(_with_variables(action, variables) for action in _guarded(source, traits))
+        found = guarded(read_statement, source, traits)
+        found = [Problem(found)] if isinstance(found, Diagnostic) else found
+        actions = tuple(_with_variables(action, variables) for action in found)
         statements.append(ScriptStatement(source, actions))
         variables = variables.union(*(each.names for each in actions if isinstance(each, DeclareVariables)))
     return statements
 
 
-def _guarded(source: StatementText, traits: Traits) -> list[Action]:
-    actions = guarded(read_statement, source, traits)
-    return [Problem(actions)] if isinstance(actions, Diagnostic) else actions
-
-
 def _with_variables(action: Action, variables: frozenset[str]) -> Action:
     if variables and isinstance(action, Create) and action.query:
-        return replace(action, query=replace(action.query, variables=variables))
+        return structs.replace(action, query=replace(action.query, variables=variables))
     if variables and isinstance(action, Write) and action.statement:
-        return replace(action, statement=replace(action.statement, variables=variables))
+        return structs.replace(action, statement=replace(action.statement, variables=variables))
     return action
+
+
+def read_statement(source: StatementText, traits: Traits) -> list[Action]:
+    """Positions in diagnostics are within the statement."""
+    head = Cursor.head(source.text, traits)
+    # A function is listed even if its body can't be read.
+    declared = read_function_or_jar(head)
+    if source.flaw:
+        return [read_failure(head, flaw_of(source)), *declared]
+    try:
+        return [*_by_verb(head.copy()), *declared]
+    except Unparsable as error:
+        return [read_failure(head, error.diagnostic), *declared]
+
+
+def _by_verb(head: Cursor) -> Iterable[Action]:
+    verb = head.word
+    # In `SELECT :id` the colon begins a bind variable.
+    is_label = head.peek(1).word == ":" and not (verb in WRITE_VERBS or verb in QUERY_STARTS)
+    if verb in _HARMLESS or head.at("UPDATE STATISTICS") or is_label:
+        return []
+    if problem := too_long(head.sql):
+        raise Unparsable(problem)
+    if verb in _READERS or head.at("REPLACE TABLE", "REPLACE VIEW"):
+        cursor = head.whole()
+        cursor.skip()
+        return _READERS.get(verb, objects.read_create)(cursor)
+    if verb in WRITE_VERBS or verb in QUERY_STARTS or verb == "(":
+        setting = session.read_set_config(head.copy())
+        return [setting] if setting else read_query_or_write(head)
+    if verb in CONDITIONS and (head.syntax.optional_semicolons or condition_end(iter(head.whole().tokens))):
+        return []  # Only the condition: the statements that it governs come by themselves.
+    if verb == "BEGIN":
+        return session.untraced_if_it_queries(head.whole())
+    if head.syntax.unknown_statements_fail and verb != "CALL":
+        return [] if verb in _CLIENT_COMMANDS else [Problem(head.error("a statement").diagnostic)]
+    return [head.untraced()]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.sql.parse import Unparsable
