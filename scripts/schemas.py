@@ -1,4 +1,4 @@
-"""Write the JSON Schemas of the stored formats from the model: `python -m scripts.schemas`."""
+"""Write the JSON Schemas of the stored formats from their types: `python -m scripts.schemas`."""
 
 from __future__ import annotations
 

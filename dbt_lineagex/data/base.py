@@ -1,4 +1,4 @@
-"""The base of all model types."""
+"""The base of all stored data."""
 
 import msgspec
 
