@@ -84,7 +84,7 @@ def _direct_edges(value: Value) -> tuple[Edge, ...]:
     edges = []
     for origin, kind in value.direct.items():
         node, column, certainty = origin
-        paths = tuple(sorted(path for owner, path in value.paths if owner == origin)) if value.paths else ()
+        paths = tuple(sorted(value.paths.get(origin, ()))) if value.paths else ()
         edges.append(Edge(node, column, KIND_NAMES[kind], paths, certainty))
     return merge(edges) if len(edges) > 1 else tuple(edges)
 

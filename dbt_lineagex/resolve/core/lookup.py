@@ -217,7 +217,7 @@ def _one_of(fields: Sequence[Field], reference: _DottedName, scope: Scope, at: i
     tables = sorted({table for value in values for table, _, _ in value.direct})
     message = f"column {field.name} is ambiguous: more than one input has it"
     scope.walk.report("ambiguous_column", message, reference.parts[0], (*tables, field.name))
-    merged = derive(apply("any of", [value.term for value in values]), map(ValueUse, values))
+    merged = derive(apply("any of", [value.term for value in values]), [*map(ValueUse, values)])
     direct = {(table, column, "ambiguous"): kind for (table, column, _), kind in merged.direct.items()}
     return Found(structs.replace(merged, direct=direct, unknown="ambiguous_column"), field.name, path)
 

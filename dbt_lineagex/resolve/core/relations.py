@@ -123,5 +123,5 @@ def guess_among(rests: Sequence[Rest], name: str, key: str) -> Value | None:
     if len(candidates) <= 1 or len({rest.value or rest.tables for rest in candidates}) == 1:
         return candidates[0].guess(name, key) if candidates else None
     values = [rest.guess(name, key, "ambiguous") for rest in candidates]
-    merged = derive(apply("any of", [value.term for value in values]), map(ValueUse, values))
+    merged = derive(apply("any of", [value.term for value in values]), [*map(ValueUse, values)])
     return structs.replace(merged, unknown="unattributed_column")

@@ -37,7 +37,8 @@ class Value(Struct, frozen=True, eq=False):
     """None for a table's column that no select item has named yet."""
     rows: tuple[Rows, ...] = ()
     """The rows of the subqueries in its expression."""
-    paths: tuple[tuple[Origin, str], ...] = ()
+    paths: dict[Origin, frozenset[str]] = {}
+    """For each origin of which it reads only some struct or JSON paths, those paths."""
     unknown: str = ""
     """A diagnostic code, if some of its origins are not known."""
 
@@ -87,12 +88,11 @@ class PendingStep(Struct, frozen=True, eq=False):
     calls: Sequence[Mention] = ()
 
 
-def derive(term: Term, uses: Iterable[ValueUse], step: PendingStep | None = None) -> Value:
+def derive(term: Term, uses: Sequence[ValueUse], step: PendingStep | None = None) -> Value:
     """The value computed from these uses."""
     direct: dict[Origin, Kind] = {}
     rows: dict[Rows, None] = {}
-    paths: dict[tuple[Origin, str], None] = {}
-    unknown = ""
+    has_paths, unknown = False, ""
     for use in uses:
         value, outer = use.value, use.kind
         for origin, inner in value.direct.items():
@@ -101,12 +101,24 @@ def derive(term: Term, uses: Iterable[ValueUse], step: PendingStep | None = None
                 direct[origin] = kind
         if value.rows:
             rows.update(dict.fromkeys(value.rows))
-        if value.paths:
-            paths.update(dict.fromkeys(value.paths))
-        elif use.path:
-            paths.update({(o, use.path): None for o, kind in value.direct.items() if kind is Kind.identity})
+        if value.paths or use.path:
+            has_paths = True
         unknown = unknown or value.unknown
-    return Value(term, direct, step, tuple(rows), tuple(paths), unknown)
+    return Value(term, direct, step, tuple(rows), _paths(uses) if has_paths else {}, unknown)
+
+
+def _paths(uses: Iterable[ValueUse]) -> dict[Origin, frozenset[str]]:
+    """`f(a, a.x)` has none: to read the whole column covers any path in it."""
+    paths: dict[Origin, frozenset[str]] = {}
+    whole = set()
+    for use in uses:
+        for origin, kind in use.value.direct.items():
+            own = {use.path} if use.path and kind is Kind.identity else use.value.paths.get(origin)
+            if own:
+                paths[origin] = paths.get(origin, frozenset()) | own
+            else:
+                whole.add(origin)
+    return {origin: own for origin, own in paths.items() if origin not in whole}
 
 
 def combination(name: str, block: str, label: str, term: Term, values: Sequence[Value]) -> Value:
