@@ -19,7 +19,7 @@ from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, user_calls
 
 
 def resolution_of(relation: Relation, walk: Walk) -> Resolution:
-    steps = Steps(walk)
+    steps = Steps(walk, (field.name for field in relation.fields))
     clauses = _Clauses(walk)
     own = clauses.add([relation.rows], local=False)
     columns = [_column(field, steps, clauses) for field in _distinctly_named(relation.fields, walk)]

@@ -13,7 +13,7 @@ from dbt_lineagex.data.lineage import DirectKind, Input, Span, Step
 from dbt_lineagex.resolve.bindings import ReadValues
 from dbt_lineagex.resolve.core.excerpts import Excerpt
 from dbt_lineagex.resolve.core.scope import Walk
-from dbt_lineagex.resolve.core.values import Mention, PendingStep
+from dbt_lineagex.resolve.core.values import UNNAMED, Mention, PendingStep
 from dbt_lineagex.sql.call_names import name_span
 
 KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind)}
@@ -27,8 +27,9 @@ def user_calls(calls: Iterable[Mention]) -> tuple[str, ...]:
 class Steps:
     """Numbers steps so that each comes after its inputs."""
 
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: Walk, outputs: Iterable[str]) -> None:
         self._walk = walk
+        self._outputs = set(outputs)
         self._excerpts = walk.excerpts
         self._indexes: dict[PendingStep, int] = {}
         self.listed: list[Step] = []
@@ -54,18 +55,20 @@ class Steps:
         return self._indexes[last]
 
     def _step(self, step: PendingStep) -> Step:
-        inputs = self._inputs(step)
+        # Names are published even without SQL, so one that is SQL text must be an output column's.
+        is_text = step in self._walk.named_after_text and step.name not in self._outputs
+        name, inputs = UNNAMED if is_text else step.name, self._inputs(step)
         if isinstance(step.place, str):
-            return Step(step.name, step.place, step.block, 0, 0, inputs, step.role)
+            return Step(name, step.place, step.block, 0, 0, inputs, step.role)
         if (
             len(inputs) == 1
             and inputs[0].kind == "identity"
-            and (name := self._excerpts.column(step.place.node))
+            and (column := self._excerpts.column(step.place.node))
         ):
-            return Step(step.name, name.text, step.block, name.line, name.end_line, inputs)  # Most steps.
+            return Step(name, column.text, step.block, column.line, column.end_line, inputs)  # Most steps.
         excerpt = self._excerpts.of(step.place)
         return Step(
-            step.name,
+            name,
             excerpt.text,
             step.block,
             excerpt.line,

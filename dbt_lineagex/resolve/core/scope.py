@@ -15,7 +15,7 @@ from dbt_lineagex.resolve.core.excerpts import Excerpts, position
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, table_relation
 from dbt_lineagex.resolve.core.rows import Rows, scan
 from dbt_lineagex.resolve.core.terms import Term
-from dbt_lineagex.resolve.core.values import Mention, NameSource, Value
+from dbt_lineagex.resolve.core.values import Mention, NameSource, PendingStep, Value
 from dbt_lineagex.sql.dialects.function_table import function_table
 from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.traits import Precedence
@@ -53,6 +53,7 @@ class Walk:
         """The first column's name of each subquery in an expression, by the id of its node."""
         self.words: set[int] = set()
         """The ids of the column nodes that are only words, such as a date part."""
+        self.named_after_text: set[PendingStep] = set()
         self.volatile_calls = 0
         self._names: dict[tuple[str, bool], str] = {}
 
@@ -70,6 +71,12 @@ class Walk:
             named_by, name = name, self.name(name)
             self.mentions.append(Mention("definition", name, (named_by,), value, named_by))
         return Field(name, self.traits.column_key(name), value, named_by)
+
+    def unaliased(self, field: Field) -> Field:
+        """Note a column that the engine may name after its SQL, as DuckDB names `a = 'x'`."""
+        if field.named_by is None and field.value.step:
+            self.named_after_text.add(field.value.step)
+        return field
 
     def key(self, node: exp.Expr) -> str:
         return self.traits.column_key(self.name(node))

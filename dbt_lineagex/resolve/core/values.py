@@ -22,6 +22,8 @@ Origin = tuple[str, str, Certainty]
 Around = tuple[str, ...]
 """The functions around the node in hand, outermost first."""
 Role = Literal["expression", "combination", "table_function"]
+UNNAMED = "unnamed"
+"""What is published in place of a name that may be SQL text."""
 
 
 def computed(kind: Kind) -> Kind:

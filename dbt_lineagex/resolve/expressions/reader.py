@@ -166,7 +166,7 @@ def item_field(node: exp.Expr, name: str | exp.Expr, scope: Scope) -> Field:
     """The same, as a column. Its name is its alias, or else the one that it has by default."""
     walk, before = scope.walk, len(scope.walk.mentions)
     value = item_value(node, walk.name(name), scope)
-    return walk.field(name, value, walk.name_source(name, before))
+    return walk.unaliased(walk.field(name, value, walk.name_source(name, before)))
 
 
 def conjuncts(node: exp.Expr) -> list[exp.Expr]:

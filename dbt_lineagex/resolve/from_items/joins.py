@@ -147,7 +147,7 @@ def _merged(
         if side == "FULL":
             term = apply("coalesce this expressions1", [ours.value.term, theirs.value.term])
             value = combination(ours.name, scope.block, "FULL JOIN USING", term, [ours.value, theirs.value])
-            merged[ours.key] = ours.with_value(value)
+            merged[ours.key] = scope.walk.unaliased(ours.with_value(value))
         else:
             merged[ours.key] = ours.with_value(theirs.value) if side == "RIGHT" else ours
     first, second = left.flattened(), right.flattened()

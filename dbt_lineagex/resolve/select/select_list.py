@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.resolve.core.catalog import result_columns
-from dbt_lineagex.resolve.core.excerpts import Place, printed
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.lookup import look_up
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import Rows
@@ -138,7 +138,7 @@ class SelectList:
         reader, mentioned = Reader(scope), len(walk.mentions)
         term = reader.read(node)
         if reader.matched is not None:
-            return [self._for_each(item, field, scope) for field in reader.matched]
+            return [walk.unaliased(self._for_each(item, field, scope)) for field in reader.matched]
         if type(node) is exp.Explode and walk.traits.unnest_in_select:
             if fields := self._spread(item, reader, term):
                 return fields
@@ -156,7 +156,8 @@ class SelectList:
             return [self._field(alias, item, reader, term)]
         name = default_name(item, self._number(position), walk)
         field = self._field(name, item, reader, term)
-        return [structs.replace(field, named_by=walk.name_source(name, mentioned))]
+        field = structs.replace(field, named_by=walk.name_source(name, mentioned))
+        return [field if walk.traits.unnamed in ("function", "numbered") else walk.unaliased(field)]
 
     def _number(self, position: int) -> int:
         """BigQuery counts only the items without a name."""
@@ -248,7 +249,7 @@ class SelectList:
         if not isinstance(item, exp.Apply):
             return star_relation(item, scope, item_value)
         # ClickHouse's `* APPLY(f)`.
-        inner, function = self._star(item.this, scope), item.expression.name or printed(item.expression)
+        inner, function = self._star(item.this, scope), item.expression.name
         aggregates = scope.walk.functions.get(function.lower()).role == "aggregate"
         kind = Kind.aggregation if aggregates else Kind.transformation
         fields = []
@@ -256,7 +257,7 @@ class SelectList:
             name, uses = f"{function}({field.name})", [ValueUse(field.value, kind, (function.lower(),))]
             step = PendingStep(name, scope.block, Place(item, ("item",)), uses)
             term = apply(f"apply {function!r}", [field.value.term], place=scope.sources.rows.fingerprint)
-            fields.append(scope.walk.field(name, derive(term, uses, step)))
+            fields.append(scope.walk.unaliased(scope.walk.field(name, derive(term, uses, step))))
         return inner.with_fields(fields)
 
 

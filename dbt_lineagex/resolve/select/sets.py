@@ -103,7 +103,7 @@ def _combined(arms: Sequence[Relation], node: exp.SetOperation, variant: str, sc
     for field, values in columns:
         terms.append(_term(variant, values))
         value = combination(field.name, scope.block, variant.upper(), terms[-1], values[:suppliers])
-        fields.append(field.with_value(value))
+        fields.append(scope.walk.unaliased(field.with_value(value)))
     keeps_all = isinstance(node, exp.Union) and not node.args.get("distinct")
     compared = [] if keeps_all else [value for _, values in columns for value in values]
     if not keeps_all and any(rest.tables for arm in arms for rest in arm.rest):

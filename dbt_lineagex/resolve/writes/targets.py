@@ -14,7 +14,7 @@ from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term
-from dbt_lineagex.resolve.core.values import Mention, Value, unknown_value
+from dbt_lineagex.resolve.core.values import UNNAMED, Mention, Value, unknown_value
 from dbt_lineagex.resolve.expressions import Reader, item_value
 from dbt_lineagex.resolve.from_items.aliases import alias_of, column_list, renamed
 from dbt_lineagex.resolve.from_items.from_clause import beside, from_item, table_name
@@ -165,9 +165,12 @@ def filled(
 
 
 def filled_by_name(target: Target, source: Relation, node: exp.Expr, scope: Scope) -> list[Field]:
-    fields = [
-        scope.walk.field(target.column(field.name, node, scope), field.value) for field in source.fields
-    ]
+    fields = []
+    for field in source.fields:
+        # The message about a missing column must not quote the SQL that the engine named it after.
+        is_text = field.named_by is None and target.table.complete and not target.find(field.name, scope)
+        name = target.column(UNNAMED if is_text else field.name, node, scope)
+        fields.append(scope.walk.field(name, field.value))
     if source.rest:
         message = f"{target.table.id} is filled from columns that are not all known"
         scope.walk.report("unexpanded_star", message, node, (target.table.id,))
