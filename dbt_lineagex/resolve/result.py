@@ -8,14 +8,15 @@ from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.data.edges import merge
 from dbt_lineagex.data.lineage import Clause, Column, Edge, Status
 from dbt_lineagex.data.resolution import Remainder, Resolution
+from dbt_lineagex.data.traversal import Numbering
 from dbt_lineagex.resolve.bindings import first_reads
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows, clauses_of
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.resolve.core.terms import digest
-from dbt_lineagex.resolve.core.values import PendingStep, Value
+from dbt_lineagex.resolve.core.values import Mention, PendingStep, Value
 from dbt_lineagex.resolve.from_items.aliases import distinctly_named
-from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, user_calls
+from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, unseen_steps, user_calls
 
 
 def resolution_of(relation: Relation, walk: Walk) -> Resolution:
@@ -92,10 +93,10 @@ def _direct_edges(value: Value) -> tuple[Edge, ...]:
 class _Clauses:
     def __init__(self, walk: Walk) -> None:
         self._excerpts = walk.excerpts
-        self._indexes: dict[Clause, int] = {}
+        self._numbering: Numbering[Clause] = Numbering()
         self._calls: dict[PendingStep, tuple[str, ...]] = {}
         self._described: dict[RowClause, int] = {}
-        self.listed: list[Clause] = []
+        self.listed = self._numbering.listed
 
     def add(self, roots: Iterable[Rows], *, local: bool) -> tuple[int, ...]:
         """List the clauses behind these rows, in the order of the text."""
@@ -106,36 +107,27 @@ class _Clauses:
             if clause not in self._described
         ]
         for described, clause in sorted(new, key=lambda pair: pair[0].line):
-            if described not in self._indexes:
-                self._indexes[described] = len(self.listed)
-                self.listed.append(described)
-            self._described[clause] = self._indexes[described]
+            self._described[clause] = self._numbering.number(described)
         return tuple(sorted({self._described[clause] for clause in found}))
 
     def references(self, indexes: Iterable[int]) -> tuple[Edge, ...]:
-        return _sorted({edge for index in indexes for edge in self.listed[index].sources})
+        return merge(edge for index in indexes for edge in self.listed[index].sources)
 
-    def _calls_behind(self, last: PendingStep) -> tuple[str, ...]:
-        """A step that feeds only a clause is not stored, so the clause lists its calls."""
-        pending = [last]
-        while last not in self._calls:
-            inputs = [use.value.step for use in pending[-1].uses if use.value.step]
-            if waiting := [step for step in inputs if step not in self._calls]:
-                pending += waiting
-            else:
-                step = pending.pop()
-                earlier = (call for one in inputs for call in self._calls[one])
-                self._calls[step] = tuple(dict.fromkeys((*user_calls(step.calls), *earlier)))
-        return self._calls[last]
+    def _all_calls(self, own: Sequence[Mention], values: Sequence[Value]) -> tuple[str, ...]:
+        """A step that feeds only a clause is not stored, so the clause lists its calls too."""
+        steps = [value.step for value in values if value.step]
+        for last in steps:
+            for step in unseen_steps(last, self._calls):
+                self._calls[step] = self._all_calls(step.calls, [use.value for use in step.uses])
+        return tuple(
+            dict.fromkeys((*user_calls(own), *(call for step in steps for call in self._calls[step])))
+        )
 
     def _describe(self, clause: RowClause, local: bool) -> Clause:
         kind = clause.reference_kind
         origins = {origin for value in clause.values for origin in value.direct}
-        sources = _sorted(Edge(node, column, kind, (), certainty) for node, column, certainty in origins)
+        sources = merge(Edge(node, column, kind, (), certainty) for node, column, certainty in origins)
         excerpt = self._excerpts.of(clause.place)
-        fingerprint = clause.fingerprint(exact=False)
-        earlier = (call for value in clause.values if value.step for call in self._calls_behind(value.step))
-        calls = tuple(dict.fromkeys((*user_calls(clause.calls), *earlier)))
         return Clause(
             clause.kind,
             excerpt.text,
@@ -144,11 +136,7 @@ class _Clauses:
             excerpt.end_line,
             clause.variant,
             sources,
-            fingerprint,
+            clause.fingerprint(exact=False),
             local,
-            calls,
+            self._all_calls(clause.calls, clause.values),
         )
-
-
-def _sorted(edges: Iterable[Edge]) -> tuple[Edge, ...]:
-    return tuple(sorted(edges, key=lambda edge: (edge.node, edge.column, edge.kind, edge.certainty)))

@@ -19,7 +19,7 @@ from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.core.values import combination
 from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.result import resolution_of
-from dbt_lineagex.resolve.select.ctes import Ctes
+from dbt_lineagex.resolve.select.ctes import with_ctes
 from dbt_lineagex.resolve.select.queries import query as any_query
 from dbt_lineagex.sql.parse import Parsed
 from dbt_lineagex.sql.parser.limits import deep_stack
@@ -66,9 +66,7 @@ def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
 
 
 def _output(parsed: Parsed, query: exp.Expr, scope: Scope) -> Relation:
-    if query is not parsed.tree and (with_ := parsed.tree.args.get("with_")):
-        scope = Ctes(with_, scope).resolve_all()
-    return any_query(query, scope)
+    return any_query(query, scope if query is parsed.tree else with_ctes(parsed.tree, scope))
 
 
 def _walk(parsed: Parsed, catalog: Catalog, inlined: frozenset[str] = frozenset()) -> Walk:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from typing import cast, get_args
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.edges import Kind, through
 from dbt_lineagex.data.lineage import DirectKind, Input, Span, Step
+from dbt_lineagex.data.traversal import deepest_first
 from dbt_lineagex.resolve.bindings import ReadValues
 from dbt_lineagex.resolve.core.excerpts import Excerpt
 from dbt_lineagex.resolve.core.scope import Walk
@@ -22,6 +23,15 @@ KIND_NAMES = {Kind[name]: cast(DirectKind, name) for name in get_args(DirectKind
 def user_calls(calls: Iterable[Mention]) -> tuple[str, ...]:
     """The names of the functions that may be the user's, each once."""
     return tuple(dict.fromkeys(call.name for call in calls if call.maybe_user_defined))
+
+
+def unseen_steps(last: PendingStep, seen: Container[PendingStep]) -> list[PendingStep]:
+    """A step and all behind it that are not yet seen, each after its inputs."""
+
+    def inputs(step: PendingStep) -> list[PendingStep]:
+        return [use.value.step for use in step.uses if use.value.step and use.value.step not in seen]
+
+    return [] if last in seen else deepest_first([last], inputs)
 
 
 class Steps:
@@ -39,19 +49,9 @@ class Steps:
         return ReadValues(self._walk.mentions)
 
     def index(self, last: PendingStep) -> int:
-        pending = [last]
-        while pending:
-            step = pending[-1]
-            if step not in self._indexes:
-                waiting = [
-                    u.value.step for u in step.uses if u.value.step and u.value.step not in self._indexes
-                ]
-                if waiting:
-                    pending += reversed(waiting)
-                    continue
-                self._indexes[step] = len(self.listed)
-                self.listed.append(self._step(step))
-            pending.pop()
+        for step in unseen_steps(last, self._indexes):
+            self._indexes[step] = len(self.listed)
+            self.listed.append(self._step(step))
         return self._indexes[last]
 
     def _step(self, step: PendingStep) -> Step:
@@ -60,11 +60,8 @@ class Steps:
         name, inputs = UNNAMED if is_text else step.name, self._inputs(step)
         if isinstance(step.place, str):
             return Step(name, step.place, step.block, 0, 0, inputs, step.role)
-        if (
-            len(inputs) == 1
-            and inputs[0].kind == "identity"
-            and (column := self._excerpts.column(step.place.node))
-        ):
+        is_copy = len(inputs) == 1 and inputs[0].kind == "identity"
+        if is_copy and (column := self._excerpts.column(step.place.node)):
             return Step(name, column.text, step.block, column.line, column.end_line, inputs)  # Most steps.
         excerpt = self._excerpts.of(step.place)
         return Step(

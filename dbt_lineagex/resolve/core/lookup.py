@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct, structs
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.references import MentionRole
-from dbt_lineagex.resolve.core.missing_names import missing_value
+from dbt_lineagex.resolve.core.non_columns import missing_value, pseudo_column, variable
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among, row_value
 from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
-from dbt_lineagex.resolve.core.terms import Term, apply
+from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.core.values import Mention, NameSource, Value, ValueUse, derive
 from dbt_lineagex.sql.parser.versions import call_arguments
-from dbt_lineagex.sql.syntax import VARIABLE
 
 _ORDINARY_WORDS = frozenset(("level", "user", "uid", "oid", "pi", "dummy"))
 """Pseudo-columns that are also common names of real columns, and are never qualified."""
-_SEQUENCE_WORDS = ("nextval", "currval")
 
 
 class Found(Struct, frozen=True):
@@ -38,6 +36,10 @@ class _DottedName(Struct, frozen=True):
     names: Sequence[str]
     keys: Sequence[str]
 
+    def found(self, value: Value, at: int, named_by: NameSource = None) -> Found:
+        """The part at this position is the column, and any further parts are its fields."""
+        return Found(value, self.names[at], self.names[at + 1 :], None, named_by)
+
 
 def look_up(parts: Sequence[exp.Expr], scope: Scope, role: MentionRole = "read") -> Found:
     """Find a name and note the mention. One that isn't there is reported, and gives an unknown value."""
@@ -53,16 +55,12 @@ def find(parts: Sequence[exp.Expr], scope: Scope, *, guess: bool = True) -> Foun
     names = [walk.name(part) for part in parts]
     keys = names if walk.traits.exact_columns else [name.lower() for name in names]
     reference = _DottedName(parts, names, keys)
-    rules = (
-        (_listed, _whole_row, _variable, _pseudo_column, _nested_parts, _unlisted)
-        if guess
-        else (_listed, _whole_row)
-    )
+    rules = _RULES if guess else _RULES[:2]
     for rule in rules:
         owner: Scope | None = scope
         while owner:
             if found := rule(reference, owner):
-                return found if owner is scope else _correlated(found, _outer_mark(scope, owner))
+                return found if owner is scope else _marked(found, _outer_mark(scope, owner))
             if rule is _listed and guess and _stays_local(reference, owner):
                 break
             owner = owner.parent
@@ -96,11 +94,13 @@ def _guessed_name(guess: Value) -> NameSource:
 def relation_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation | None:
     """The FROM item that a qualifier means, in this query or one around it."""
     keys = [scope.walk.key(part) for part in parts]
-    for owner in _outwards(scope):
-        if relation := owner.sources.relation_named(keys):
-            mark = _outer_mark(scope, owner)
-            return relation if owner is scope else relation.map_terms(lambda t: t.marked(mark))  # noqa: B023
-    return None
+    owner: Scope | None = scope
+    while owner and not (relation := owner.sources.relation_named(keys)):
+        owner = owner.parent
+    if owner is None or relation is None:
+        return None
+    mark = _outer_mark(scope, owner)
+    return relation if owner is scope else relation.map_terms(lambda term: term.marked(mark))
 
 
 def spelled_name(node: exp.Expr) -> list[exp.Identifier]:
@@ -116,18 +116,12 @@ def spelled_name(node: exp.Expr) -> list[exp.Identifier]:
     ]
 
 
-def _outwards(scope: Scope | None) -> Iterator[Scope]:
-    while scope:
-        yield scope
-        scope = scope.parent
-
-
 def _outer_mark(scope: Scope, owner: Scope) -> str:
     """How many queries out a column is. Unlike a depth, that stays when the query moves into a CTE."""
     return f"^{scope.level - owner.level}"
 
 
-def _correlated(found: Found, mark: str) -> Found:
+def _marked(found: Found, mark: str) -> Found:
     """An outer query's column isn't the inner query's, even where both scan the same table."""
     return structs.replace(found, value=found.value.with_term(found.value.term.marked(mark)))
 
@@ -149,17 +143,13 @@ def _listed(reference: _DottedName, scope: Scope) -> Found | None:
     if keys[0].lower() == traits.alias_qualifier and scope.aliases and (alias := scope.aliases(keys[1])):
         return Found(alias.value, reference.names[1], named_by=alias.named_by)
     if traits.dotted_fields and (fields := scope.sources.fields_named(".".join(keys))):
-        return _one_of(
-            fields[:1], reference, scope, len(keys)
-        )  # ClickHouse stores a Nested column's parts so.
+        # ClickHouse stores the parts of a Nested column under dotted names.
+        return _one_of(fields[:1], reference, scope, len(keys))
     has_members = (traits.dotted_fields or traits.method_calls) and keys[0] not in scope.variables
     found = _bare(reference, scope, 0) if has_members else None
-    if (
-        not found
-        and scope.any_qualifier
-        and (found := _bare(reference, scope, 1) or _unlisted(reference, scope, 1))
-    ):
-        return structs.replace(found, value=found.value.with_term(found.value.term.marked(keys[0])))
+    if not found and scope.any_qualifier:
+        found = _bare(reference, scope, 1) or _unlisted(reference, scope, 1)
+        found = found and _marked(found, keys[0])
     if not found and (relation := scope.sources.relation_named(keys[:1])):
         return _missing(reference.parts, scope, relation, 1)
     return found
@@ -175,11 +165,9 @@ def _bare(reference: _DottedName, scope: Scope, at: int) -> Found | None:
         if fields and not alias:
             return _one_of(fields, reference, scope, at)
         alias = alias or (aliases(key) if aliases else None)
-        if not alias or (
-            scope.sources.rest and not fields and _reads_own_name(alias.value, reference.names[at])
-        ):
+        if not alias or (not fields and scope.sources.rest and _reads_own_name(alias, reference.names[at])):
             return None
-    return Found(alias.value, reference.names[at], reference.names[at + 1 :], None, alias.named_by)
+    return reference.found(alias.value, at, alias.named_by)
 
 
 def _tie_breaker(key: str, aliases: AliasLookup | None, scope: Scope) -> Field | None:
@@ -190,9 +178,9 @@ def _tie_breaker(key: str, aliases: AliasLookup | None, scope: Scope) -> Field |
     return aliases(key) if aliases else None
 
 
-def _reads_own_name(alias: Value, name: str) -> bool:
+def _reads_own_name(alias: Field, name: str) -> bool:
     """`lower(a) as a` shows that an undescribed table has a column `a` too."""
-    return any(column == name and certainty != "certain" for _, column, certainty in alias.direct)
+    return any(column == name and certainty != "certain" for _, column, certainty in alias.value.direct)
 
 
 def _qualified(reference: _DottedName, scope: Scope, relation: Relation, at: int) -> Found | None:
@@ -234,53 +222,14 @@ def _whole_row(reference: _DottedName, scope: Scope) -> Found | None:
 def _element(relation: Relation, element: Value, reference: _DottedName, at: int) -> Found:
     """In `unnest(a) as e` the alias stands for the element, and any further parts are its fields."""
     own = relation.named(reference.keys[at])
-    return Found(
-        element, reference.names[at], reference.names[at + 1 :], None, own[0].named_by if own else None
-    )
+    return reference.found(element, at, own[0].named_by if own else None)
 
 
-def _variable(reference: _DottedName, scope: Scope) -> Found | None:
-    """A script's variable. It loses to a listed column of its name, and wins over a guessed one."""
-    if "${" in reference.keys[-1]:
-        return _template_variable(reference, scope)
-    if reference.keys[0].lower() not in scope.walk.script_variables:
-        return None
-    return Found(Value(Term(f"variable {'.'.join(reference.keys).lower()!r}")), reference.names[-1])
-
-
-def _template_variable(reference: _DottedName, scope: Scope) -> Found | None:
-    """`${day}` is taken for a value. As a whole select item it may be any columns, as may `a_${x}`."""
-    name, column = reference.names[-1], reference.parts[0].parent
-    if len(reference.keys) > 1 or not re.fullmatch(VARIABLE, name):
-        return None
-    if column and column.arg_key == "expressions" and isinstance(column.parent, exp.Select):
-        return _missing(reference.parts, scope)
-    return Found(Value(Term(f"variable {name!r}")), name)
-
-
-def _pseudo_column(reference: _DottedName, scope: Scope) -> Found | None:
-    """`rownum`, `sequence.nextval`, `dbms_random.value` and `_metadata.file_path`."""
-    words, traits = [key.lower() for key in reference.keys], scope.walk.traits
-    at = -1 if words[-1] in _SEQUENCE_WORDS else 0
-    word, part = words[at], reference.parts[at]
-    if len(words) > 1 and words[-2].startswith(traits.packages):
-        return Found(
-            Value(apply(".".join(words), [], place=scope.sources.rows.fingerprint)), reference.names[-1]
-        )
-    if word not in traits.pseudo_columns or (part.args.get("quoted") and word[0] not in "$_"):
-        return None
-    if len(words) > 1 and at == 0 and not word.startswith("_"):
-        return None
-    if word == "level" and not _is_hierarchical(part):
-        return None
-    return Found(
-        Value(apply(".".join(reference.keys), [], place=scope.sources.rows.fingerprint)), reference.names[-1]
-    )
-
-
-def _is_hierarchical(node: exp.Expr) -> bool:
-    select = node.find_ancestor(exp.Select)
-    return bool(select and select.args.get("connect"))
+def _non_column(reference: _DottedName, scope: Scope) -> Found | None:
+    """These lose to a listed column of their name, and win over a guessed one."""
+    parts, names, keys = reference.parts, reference.names, reference.keys
+    value = variable(parts, names, scope) or pseudo_column(parts, keys, scope)
+    return Found(value, names[-1]) if value else None
 
 
 def _nested_parts(reference: _DottedName, scope: Scope) -> Found | None:
@@ -325,8 +274,12 @@ def _guessed(value: Value, reference: _DottedName, scope: Scope, at: int) -> Fou
         owners = ", ".join(tables) if len(tables) > 1 else "several table functions or subqueries"
         message = f"column {name} may belong to any of {owners}"
         scope.walk.report("unattributed_column", message, reference.parts[0], (*tables, name))
-    return Found(value, name, reference.names[at + 1 :], None, _guessed_name(value))
+    return reference.found(value, at, _guessed_name(value))
 
 
 def _missing(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None = None, at: int = 0) -> Found:
     return Found(missing_value(parts, scope, relation, at), scope.walk.name(parts[-1]))
+
+
+_RULES = (_listed, _whole_row, _non_column, _nested_parts, _unlisted)
+"""Each is tried in this query and those around it before the next is. Only the first two are sure."""

@@ -77,6 +77,11 @@ class Relation:
                 self._index.setdefault(field.key, []).append(field)
         return self._index.get(key, ())
 
+    def value_of(self, name: str, key: str) -> Value | None:
+        """The first field of this name, or else an unlisted column."""
+        fields = self.named(key)
+        return fields[0].value if fields else guess_among(self.rest, name, key)
+
     def with_rows(self, rows: Rows) -> Relation:
         """The same fields over other rows."""
         return Relation(self.fields, rows, self.rest, gap=self.gap, row=self.row)

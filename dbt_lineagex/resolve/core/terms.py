@@ -40,6 +40,14 @@ class Term(Struct, frozen=True, gc=False):
     def typed(self, type_: Type | None) -> Term:
         return Term(self.formula, self.instance, self.strict, self.placed, type_)
 
+    def as_column(self) -> Term:
+        """As the column of VALUES or of a table function, which an outer join pads like a table's."""
+        return Term(self.formula, self.instance or (), True, self.placed, self.type)
+
+    def member(self, name: str) -> Term:
+        """A field of a struct."""
+        return apply(f"member {name!r}", [self], strict=True).typed(self.type and self.type.member(name))
+
     def marked(self, mark: str) -> Term:
         """The same expression over another scan of the same tables."""
         if self.instance is None:

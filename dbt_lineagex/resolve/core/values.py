@@ -12,7 +12,7 @@ from dbt_lineagex.data.edges import Kind, through
 from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.data.references import MentionRole
 from dbt_lineagex.resolve.core.excerpts import Place
-from dbt_lineagex.resolve.core.terms import Term, shorten
+from dbt_lineagex.resolve.core.terms import Term, apply, shorten
 
 if TYPE_CHECKING:
     from dbt_lineagex.resolve.core.rows import Rows
@@ -46,6 +46,10 @@ class Value(Struct, frozen=True, eq=False):
 
     def with_term(self, term: Term) -> Value:
         return self if term is self.term else structs.replace(self, term=term)
+
+    def output(self, label: str) -> Value:
+        """One of several columns that are made from this value, as a table function's are."""
+        return self.with_term(apply(label, [self.term], strict=True))
 
 
 NameSource = Value | exp.Expr | None

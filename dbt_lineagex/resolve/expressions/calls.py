@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 
 
 _MOST_FUNCTIONS_AROUND = 32
+_AROUND_CALLS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 _WINDOW_PARTS = ("partition_by", "order", "spec")
 
 
@@ -59,9 +59,8 @@ def read_call(reader: Reader, node: exp.Expr, kind: Kind, around: Around, schema
     if node.args.get("format") and (start := meta_get(node, "start")) is not None:
         # sqlglot rewrites a date format, and may make the same of two that print differently.
         label += f" {reader.scope.walk.outline.string_arguments(start)}"
-    term = apply(
-        label, terms, strict=function.strict or type(node) in function_roles.STRICT_OPERATORS, place=place
-    )
+    strict = function.strict or type(node) in function_roles.STRICT_OPERATORS
+    term = apply(label, terms, strict=strict, place=place)
     if expands:
         reader.expands.append(term)
     type_ = first_type(terms) if function.keeps_structure else _result_type(node, terms)
@@ -100,23 +99,19 @@ def _arguments(
     anonymous = isinstance(node, function_roles.ANONYMOUS)
     if anonymous and function.conditions:
         conditions = function.condition_positions(len(node.expressions))
-        kinds = (through(kind, Kind.conditional) if i in conditions else kind for i in count())
         return node.key, [
-            reader.read(part, own, around) for part, own in zip(node.expressions, kinds, strict=False)
+            reader.read(part, through(kind, Kind.conditional) if i in conditions else kind, around)
+            for i, part in enumerate(node.expressions)
         ]
     result = reader.operands(node, kind, around, "this" if anonymous else "")
-    if (
-        function.reads_path
-        and (arguments := function_roles.arguments_of(node))
-        and type(arguments[0]) is exp.Column
-    ):
-        for i in range(first_use, len(reader.uses))[:1]:
-            reader.uses[i] = structs.replace(reader.uses[i], path=keys_label(*arguments[1:]))
+    arguments = function_roles.arguments_of(node) if function.reads_path else ()
+    if arguments and type(arguments[0]) is exp.Column and first_use < len(reader.uses):
+        reader.uses[first_use] = structs.replace(reader.uses[first_use], path=keys_label(*arguments[1:]))
     return result
 
 
 def _is_windowed(node: exp.Expr) -> bool:
-    while isinstance(node.parent, (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls, exp.Dot)):
+    while isinstance(node.parent, (*_AROUND_CALLS, exp.Dot)):
         node = node.parent
     window = node.parent
     return type(window) is exp.Window and node.arg_key == "this" and window.args.get("over") != "KEEP"
@@ -140,9 +135,8 @@ def _result_type(node: exp.Expr, terms: Sequence[Term]) -> Type | None:
         return None
     if node_type in (exp.Array, exp.ArrayAgg, exp.List):
         return Type(element=inner)
-    if isinstance(node, (exp.Explode, exp.Inline)) or (
-        node_type is exp.Anonymous and node.name.lower() == "inline_outer"
-    ):
+    is_inline_outer = node_type is exp.Anonymous and node.name.lower() == "inline_outer"
+    if is_inline_outer or isinstance(node, (exp.Explode, exp.Inline)):
         return inner if inner.keyed else inner.element
     return None
 
@@ -181,7 +175,7 @@ def read_modified(reader: Reader, node: exp.Expr, kind: Kind, around: Around) ->
 
 
 def _bare_call(node: exp.Expr) -> exp.Expr:
-    while isinstance(node, (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)):
+    while isinstance(node, _AROUND_CALLS):
         node = node.this
     return node
 

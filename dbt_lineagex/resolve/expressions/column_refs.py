@@ -12,7 +12,7 @@ from dbt_lineagex.resolve.core.excerpts import printed
 from dbt_lineagex.resolve.core.lookup import find, look_up, spelled_name
 from dbt_lineagex.resolve.core.relations import guess_among
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import Around, computed, unknown_value
+from dbt_lineagex.resolve.core.values import Around, computed
 from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.calls import read_call
 from dbt_lineagex.resolve.expressions.path_labels import chain_label, keys_label, path_label
@@ -56,23 +56,18 @@ def _reference(
         return reader.use(found.value, kind, around, label)
     term = reader.use(found.value, computed(kind), around, ".".join((*found.path, label)).rstrip("."))
     for name in found.path:
-        term = member(term, name)
+        term = term.member(name)
     return term
-
-
-def member(term: Term, name: str) -> Term:
-    return apply(f"member {name!r}", [term], strict=True).typed(term.type and term.type.member(name))
 
 
 def read_positional(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """Snowflake's `$1` and `t.$1`, DuckDB's `#1`, and ClickHouse's `tuple.1`."""
     scope, number = reader.scope, node.find(exp.Literal)
     qualifier = node.parts[:-1] if isinstance(node, exp.Column) else []
-    relation = (
-        scope.sources.relation_named([scope.walk.key(part) for part in qualifier]) if qualifier else None
-    )
+    keys = [scope.walk.key(part) for part in qualifier]
+    relation = scope.sources.relation_named(keys) if keys else None
     if qualifier and not relation:
-        return member(_reference(reader, qualifier, computed(kind), around, node.name), node.name)
+        return _reference(reader, qualifier, computed(kind), around, node.name).member(node.name)
     relation = relation or scope.sources.flattened()
     if number and number.is_int and 0 < int(number.name) <= relation.gap:
         return reader.use(relation.fields[int(number.name) - 1].value, kind, around)
@@ -80,8 +75,7 @@ def read_positional(reader: Reader, node: exp.Expr, kind: Kind, around: Around) 
     staged = any("@" in table for rest in relation.rest for table in rest.tables)
     if name and staged and (value := guess_among(relation.rest, name, name)):
         return reader.use(value, kind, around)  # A staged file's columns have no other names.
-    scope.walk.unsupported("a column that is named by an unknown position", node)
-    return reader.use(unknown_value("unsupported", printed(node)), kind, around)
+    return reader.use_unsupported("a column that is named by an unknown position", node, kind, around)
 
 
 def read_parameter(reader: Reader, node: exp.Parameter, kind: Kind, around: Around) -> Term:
@@ -94,8 +88,7 @@ def read_dynamic(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> 
     """IDENTIFIER('a')."""
     if parts := spelled_name(node):
         return _reference(reader, parts, kind, around)
-    reader.scope.walk.unsupported("a name that is computed at run time", node)
-    return reader.use(unknown_value("unsupported", node.key), kind, around)
+    return reader.use_unsupported("a name that is computed at run time", node, kind, around)
 
 
 def read_anonymous(reader: Reader, node: exp.Anonymous, kind: Kind, around: Around) -> Term:
@@ -132,7 +125,7 @@ def read_access(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> T
         term = reader.read(node, computed(kind), around)
     for link in chain:
         if type(link) is exp.Dot:
-            term = member(term, reader.scope.walk.name(link.expression))
+            term = term.member(reader.scope.walk.name(link.expression))
         else:
             label, keys = reader.operands(link, computed(kind), around, skip="this")
             type_ = term.type and (term.type.element or term.type.member(path_label(link)))
@@ -158,21 +151,16 @@ def _dotted_call(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> 
     owner, call = node.this, node.expression
     pieces = owner.flatten(unnest=False) if isinstance(owner, exp.Dot) else [owner]
     parts = [part for one in pieces for part in (one.parts if isinstance(one, exp.Column) else [one])]
+    walk, name = reader.scope.walk, call.name.lower()
     if not all(type(part) is exp.Identifier for part in parts):
-        return apply(
-            "method", [reader.read(owner, computed(kind), around), read_call(reader, call, kind, around)]
-        )
-    if reader.scope.walk.traits.method_calls and find(
-        parts, reader.scope, guess=_is_method(parts, call, reader)
-    ):
-        inner = (*around, call.name.lower())
-        if reader.scope.walk.functions.get(inner[-1]).role == "aggregate":
+        receiver = reader.read(owner, computed(kind), around)
+    elif walk.traits.method_calls and find(parts, reader.scope, guess=_is_method(parts, call, reader)):
+        if walk.functions.get(name).role == "aggregate":
             kind = through(kind, Kind.aggregation)
-        return apply(
-            "method",
-            [_reference(reader, parts, computed(kind), inner), read_call(reader, call, kind, around)],
-        )
-    return read_call(reader, call, kind, around, ".".join(part.name.lower() for part in parts))
+        receiver = _reference(reader, parts, computed(kind), (*around, name))
+    else:
+        return read_call(reader, call, kind, around, ".".join(part.name.lower() for part in parts))
+    return apply("method", [receiver, read_call(reader, call, kind, around)])
 
 
 def _is_method(owner: Sequence[exp.Expr], call: exp.Expr, reader: Reader) -> bool:

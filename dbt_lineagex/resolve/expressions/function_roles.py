@@ -19,8 +19,6 @@ STRICT_OPERATORS = frozenset(
 )
 """Null whenever an operand is, in every dialect."""
 
-SYMMETRIC_OPERATORS = frozenset((exp.EQ, exp.NEQ))
-
 ANONYMOUS = (exp.Anonymous, exp.AnonymousAggFunc)
 """The calls that sqlglot has no node of their own for."""
 

@@ -26,7 +26,6 @@ from dbt_lineagex.resolve.core.values import (
     derive,
     unknown_value,
 )
-from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.calls import (
     first_type,
     read_call,
@@ -45,6 +44,7 @@ from dbt_lineagex.resolve.expressions.column_refs import (
     read_parameter,
     read_positional,
 )
+from dbt_lineagex.resolve.expressions.function_roles import ANONYMOUS, STRICT_OPERATORS, spelling
 from dbt_lineagex.resolve.expressions.subqueries import read_exists, read_in, read_subquery
 from dbt_lineagex.resolve.select.stars import columns_matching, star_relation
 from dbt_lineagex.sql.parser.versions import DynamicIdentifier, meta_get
@@ -83,10 +83,12 @@ class Reader:
         rule = _RULES.get(node_type) or _rule_for(node_type)
         return rule(self, node, kind, around)
 
-    def step(self, term: Term, name: str, node: exp.Expr, role: Role = "expression") -> Value:
-        """All that has been read, as one named value."""
-        formula = PendingStep(name, self.scope.block, Place(node, ("item",)), self.uses, role, self.calls)
-        return derive(term, self.uses, formula)
+    def step(self, term: Term, name: str, text: exp.Expr | Place, role: Role = "expression") -> Value:
+        """All that has been read, as one named value. A node stands for the item that it is."""
+        place = text if isinstance(text, Place) else Place(text, ("item",))
+        return derive(
+            term, self.uses, PendingStep(name, self.scope.block, place, self.uses, role, self.calls)
+        )
 
     def clause(self, kind: ClauseKind, place: Place, terms: Sequence[Term], variant: str = "") -> RowClause:
         """All that has been read, as the references of a clause."""
@@ -103,18 +105,25 @@ class Reader:
     def note_call(self, node: exp.Expr, schema: str = "") -> str:
         """Note the mention of a function, and give its bare name. An operator has none."""
         walk = self.scope.walk
-        if name := function_roles.spelling(node, walk):
+        if name := spelling(node, walk):
             # sqlglot takes a user's `soundex` for a built-in, since some other dialect has one.
-            users = schema or isinstance(node, function_roles.ANONYMOUS) or walk.catalog.functions(name)
+            users = schema or isinstance(node, ANONYMOUS) or walk.catalog.functions(name)
             qualified = f"{schema}.{name}" if schema else name
             mention = Mention("function", qualified, (node,), None, None, bool(users))
             self.calls.append(mention)
             walk.mentions.append(mention)
         return name
 
-    def use(self, value: Value, kind: Kind, around: Around, label: str = "") -> Term:
+    def use(self, value: Value, kind: Kind = Kind.identity, around: Around = (), label: str = "") -> Term:
         self.uses.append(ValueUse(value, kind, around, label))
         return value.term
+
+    def use_fields(self, fields: Iterable[Field]) -> list[Term]:
+        return [self.use(field.value) for field in fields]
+
+    def use_unsupported(self, what: str, node: exp.Expr, kind: Kind, around: Around) -> Term:
+        self.scope.walk.unsupported(what, node)
+        return self.use(unknown_value("unsupported", printed(node)), kind, around)
 
     def use_row(self, relation: Relation, node: exp.Expr, kind: Kind, around: Around) -> Term:
         kind = computed(kind)
@@ -194,7 +203,7 @@ def _columns(reader: Reader, node: exp.Columns, kind: Kind, around: Around) -> T
 
 def _operator(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     label, terms = reader.operands(node, computed(kind), around)
-    term = apply(label, terms, strict=type(node) in function_roles.STRICT_OPERATORS)
+    term = apply(label, terms, strict=type(node) in STRICT_OPERATORS)
     return term.typed(first_type(terms)) if type(node) in _MODIFIERS else term
 
 
@@ -209,21 +218,15 @@ def _binary(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     term = reader.read(chain[-1].this, kind, around)
     for link in reversed(chain):
         label, terms = reader.operands(link, kind, around, skip="this")
-        link_type = type(link)
-        term = apply(
-            label,
-            [term, *terms],
-            strict=link_type in function_roles.STRICT_OPERATORS,
-            unordered=link_type in function_roles.SYMMETRIC_OPERATORS,
-        )
+        strict, symmetric = type(link) in STRICT_OPERATORS, type(link) in (exp.EQ, exp.NEQ)
+        term = apply(label, [term, *terms], strict=strict, unordered=symmetric)
     return term
 
 
 def _collate(reader: Reader, node: exp.Collate, kind: Kind, around: Around) -> Term:
     """In `a COLLATE pg_catalog."C"` the collation is no column."""
-    return apply(
-        f"collate {node.expression.name!r}", [reader.read(node.this, computed(kind), around)], strict=True
-    )
+    collated = reader.read(node.this, computed(kind), around)
+    return apply(f"collate {node.expression.name!r}", [collated], strict=True)
 
 
 def _type(reader: Reader, node: exp.DataType, kind: Kind, around: Around) -> Term:
@@ -232,8 +235,7 @@ def _type(reader: Reader, node: exp.DataType, kind: Kind, around: Around) -> Ter
 
 
 def _misplaced(reader: Reader, node: exp.Expr, kind: Kind, around: Around) -> Term:
-    reader.scope.walk.unsupported(f"{node.key.upper()} inside an expression", node)
-    return reader.use(unknown_value("unsupported", printed(node)), kind, around)
+    return reader.use_unsupported(f"{node.key.upper()} inside an expression", node, kind, around)
 
 
 Rule = Callable[[Reader, Any, Kind, Around], Term]

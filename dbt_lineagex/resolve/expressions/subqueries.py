@@ -54,8 +54,7 @@ def read_exists(reader: Reader, node: exp.Exists, kind: Kind, around: Around) ->
 def read_in(reader: Reader, node: exp.In, kind: Kind, around: Around) -> Term:
     table = _table_after(node, reader) if reader.scope.walk.traits.in_table else None
     if table is None:
-        label, terms = reader.operands(node, computed(kind), around)
-        return apply(label, terms)
+        return apply(*reader.operands(node, computed(kind), around))
     tested = reader.read(node.this, computed(kind), around)
     return apply("in this query", [tested, read_subquery(reader, table, computed(kind), around)])
 

@@ -13,22 +13,16 @@ from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import RowClause, scan
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import unknown_value
 from dbt_lineagex.resolve.expressions import Reader, item_field
 from dbt_lineagex.resolve.expressions.function_roles import spelling
 from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, as_subquery, column_list
 from dbt_lineagex.resolve.from_items.joins import join, seeing_aliases, side_by_side
 from dbt_lineagex.resolve.from_items.match_recognize import matched
 from dbt_lineagex.resolve.from_items.pivots import pivoted
-from dbt_lineagex.resolve.from_items.table_arguments import (
-    has_model_input,
-    over_model_input,
-    over_table,
-    takes_table,
-)
+from dbt_lineagex.resolve.from_items.table_arguments import over_tables, table_arguments
 from dbt_lineagex.resolve.from_items.table_functions import rows_from, table_function, unnest
 from dbt_lineagex.resolve.select import clauses
-from dbt_lineagex.resolve.select.stars import members
+from dbt_lineagex.resolve.select.stars import unsupported_relation
 from dbt_lineagex.sql.parser.versions import meta_get
 
 _TABLE_PARTS = frozenset(
@@ -132,23 +126,20 @@ def _item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
         return _narrowed(from_item(node.this, left, scope), node, "final", scope)
     if isinstance(node, (exp.AtIndex, exp.Alias, exp.Column, exp.Pivot)) and scope.walk.traits.path_unnest:
         return _super_array(node, scope.with_sources(left))
-    scope.walk.unsupported(f"{node.key.upper()} in FROM", node)
-    return aliased(_unknown(node, scope), node, scope)
+    return _unsupported(f"{node.key.upper()} in FROM", node, scope)
 
 
-def _unknown(node: exp.Expr, scope: Scope) -> Relation:
-    return members(unknown_value("unsupported", printed(node)), scope).with_rows(scan(printed(node)))
+def _unsupported(what: str, node: exp.Expr, scope: Scope) -> Sources:
+    return aliased(unsupported_relation(what, node, scope).with_rows(scan(printed(node))), node, scope)
 
 
 def _derived(query: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope, *, lateral: bool) -> Sources:
     inner = query.this if isinstance(query, exp.Subquery) else query
     while isinstance(inner, exp.Subquery) and not inner.args.get("alias") and not inner.args.get("joins"):
         inner = inner.this
-    if not isinstance(inner, (exp.Select, exp.SetOperation, exp.Values, exp.Pivot, exp.DML)) or (
-        isinstance(inner, exp.Values)
-        and inner is not query
-        and (inner.args.get("alias") or inner.args.get("joins"))
-    ):
+    is_query = isinstance(inner, (exp.Select, exp.SetOperation, exp.Values, exp.Pivot, exp.DML))
+    is_item = inner is not query and (inner.args.get("alias") or inner.args.get("joins"))
+    if not is_query or (isinstance(inner, exp.Values) and is_item):
         # Brackets around joins. An alias on them hides the names inside.
         sources = from_item(inner, left, scope)
         return aliased(sources.flattened(), holder, scope) if holder.args.get("alias") else sources
@@ -170,14 +161,8 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
     if call.is_string:  # Snowflake's TABLE('s.t').
         name = exp.Anonymous(this="identifier", expressions=[call.copy()])
         return _stored(table_name(exp.Table(this=name), scope), holder, scope)
-    if has_model_input(call):
-        return over_model_input(
-            call, holder, scope.with_sources(left), lambda table: from_item(table, NO_SOURCES, scope)
-        )
-    if takes_table(call, scope):
-        return over_table(
-            call, holder, scope.with_sources(left), lambda table: from_item(table, NO_SOURCES, scope)
-        )
+    if tables := [from_item(table, NO_SOURCES, scope) for table in table_arguments(call, scope)]:
+        return aliased(over_tables(call, tables, scope.with_sources(left)), holder, scope)
     if scope.walk.functions.get(spelling(call, scope.walk)).reads_file and (file := call.find(exp.Literal)):
         return aliased(scope.walk.relation(scope.walk.catalog.table((file.name,))), holder, scope)
     return table_function(call, holder, scope.with_sources(left))
@@ -211,15 +196,11 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
         return _derived(node.this, node, left, scope, lateral=False)
     is_name = spelled_name(node.this) or isinstance(node.this, _NAMES)
     if isinstance(node.this, exp.Func) and not is_name:
-        schema = node.args.get("db")
-        return (
-            _function(node.this, node, left, scope)
-            if not schema or takes_table(node.this, scope) or has_model_input(node.this)
-            else table_function(node.this, node, scope.with_sources(left))
-        )
+        if node.args.get("db") and not table_arguments(node.this, scope):
+            return table_function(node.this, node, scope.with_sources(left))
+        return _function(node.this, node, left, scope)
     if not is_name:
-        walk.unsupported("this kind of table", node)
-        return aliased(_unknown(node, scope), node, scope)
+        return _unsupported("this kind of table", node, scope)
     name = table_name(node, scope)
     keys = tuple(map(walk.traits.column_key, name))
     relation = scope.ctes.relation(keys[0], node) if scope.ctes and len(name) == 1 else None
@@ -235,11 +216,9 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
         relation = Relation((), NO_SOURCES.rows)
     sources = aliased(relation, node, scope, keys) if relation else _stored(name, node, scope)
     for key in _NARROWING:
-        if node.args.get(key):
-            part = node.args[key]
-            sources = _narrowed(
-                sources, node, printed(part).lower() if isinstance(part, exp.Expr) else key, scope
-            )
+        if part := node.args.get(key):
+            how = printed(part).lower() if isinstance(part, exp.Expr) else key
+            sources = _narrowed(sources, node, how, scope)
     return _sampled(sources, node, left, scope)
 
 
@@ -250,10 +229,8 @@ def _stored(name: tuple[str, ...], node: exp.Expr, scope: Scope) -> Sources:
     sources = aliased(walk.relation(table), node, scope, keys)
     if len(name) > 1 or node.args.get("alias") or not table.id.endswith(f".{name[0]}"):
         return sources
-    schema = table.id.removesuffix(f".{name[0]}").rpartition(".")[2]
-    return Sources(
-        sources.rows, [Source(keys, sources.parts[0], walk.traits.column_key(schema))], sources.parts
-    )
+    schema = walk.traits.column_key(table.id.removesuffix(f".{name[0]}").rpartition(".")[2])
+    return structs.replace(sources, named=[Source(keys, sources.parts[0], schema)])
 
 
 def _is_path(node: exp.Table, left: Sources, scope: Scope) -> bool:
@@ -309,6 +286,6 @@ def _super_array(node: exp.Expr, scope: Scope) -> Sources:
     relation = sources.parts[0]
     if not (index and relation.row):
         return sources
-    position = relation.row.with_term(apply("position", [relation.row.term], strict=True))
-    relation = relation.with_fields([*relation.fields, scope.walk.field(index, position)])
+    position = scope.walk.field(index, relation.row.output("position"))
+    relation = relation.with_fields([*relation.fields, position])
     return Sources(sources.rows, [Source(source.name, relation) for source in sources.named], [relation])

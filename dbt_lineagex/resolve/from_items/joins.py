@@ -6,12 +6,11 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.lookup import look_up
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.scope import Scope, Source, Sources
-from dbt_lineagex.resolve.core.terms import Term, apply, digest
+from dbt_lineagex.resolve.core.terms import apply, digest
 from dbt_lineagex.resolve.core.values import combination
 from dbt_lineagex.resolve.expressions import Reader, conjuncts
 from dbt_lineagex.resolve.select.select_list import SelectList
@@ -43,18 +42,12 @@ def join(left: Sources, right: Sources, node: exp.Expr, scope: Scope) -> Sources
         right = right.map_terms(lambda term: term.marked(mark))
     reader = Reader(seeing_aliases(scope.with_sources(side_by_side(left, right)), node))
     keys = _key_pairs(left, right, node, scope)
-    terms = [
-        apply(
-            "eq this expression",
-            [reader.use(f.value, Kind.identity, ()) for f in pair],
-            strict=True,
-            unordered=True,
-        )
-        for pair in keys
-    ]
-    for key in ("on", "match_condition"):
-        if condition := node.args.get(key):
-            terms += (_labelled(key, reader.read(part)) for part in conjuncts(condition))
+    # USING (k) has the same term as ON a.k = b.k.
+    terms = [apply("eq this expression", reader.use_fields(two), strict=True, unordered=True) for two in keys]
+    if on := node.args.get("on"):
+        terms += map(reader.read, conjuncts(on))
+    if match := node.args.get("match_condition"):
+        terms += (apply("match_condition", [reader.read(part)]) for part in conjuncts(match))
     side, variant = _side(node), _variant(node)
     place = Place(node.args.get("on") or node) if isinstance(node, exp.Merge) else Place(node, ("join",))
     clause = reader.clause("join", place, terms, variant)
@@ -81,10 +74,6 @@ def seeing_aliases(scope: Scope, join_: exp.Expr) -> Scope:
     if precedence == "never" or not isinstance(join_.parent, exp.Select):
         return scope
     return scope.with_aliases(SelectList(join_.parent.expressions, scope).alias, precedence)
-
-
-def _labelled(key: str, term: Term) -> Term:
-    return term if key == "on" else apply(key, [term])
 
 
 def _side(node: exp.Expr) -> str:

@@ -33,12 +33,8 @@ def pivoted(sources: Sources, pivots: Sequence[exp.Pivot] | None, scope: Scope) 
 def _kept(scope: Scope, used: Sequence[Value]) -> tuple[list[Field], list[Rest]]:
     """The input's columns that the operator doesn't consume."""
     source, consumed = scope.sources.flattened(), set(used)
-    guessed = frozenset(
-        scope.walk.traits.column_key(column)
-        for value in used
-        for _, column, _ in value.direct
-        if not value.step
-    )
+    columns = (column for value in used if not value.step for _, column, _ in value.direct)
+    guessed = frozenset(map(scope.walk.traits.column_key, columns))
     fields = [field for field in source.fields if field.value not in consumed]
     return fields, [rest.without(guessed) for rest in source.rest]
 
@@ -62,7 +58,7 @@ def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
         kept = [item_field(key, key.name, scope) for key in group.expressions]
         rest = []
     reader = Reader(scope)
-    terms = [reader.use(field.value, Kind.identity, ()) for field in kept]
+    terms = reader.use_fields(kept)
     listed = (value for key in keys for value in (*key.expressions, key.args.get("query")))
     terms += (reader.read(value) for value in listed if isinstance(value, exp.Query))
     rows = scope.sources.rows.then(reader.clause("pivot", Place(node), terms))
@@ -117,11 +113,8 @@ def _value_name(value: exp.Expr, scope: Scope) -> str:
     if style == "quoted":
         return printed(value)
     name = value.name if value.is_string or isinstance(value, exp.Column) else printed(value)
-    return (
-        name.replace("-", "minus_", 1).replace(".", "_point_")
-        if style == "identifiers" and value.is_number
-        else name
-    )
+    is_spelled_out = style == "identifiers" and value.is_number
+    return name.replace("-", "minus_", 1).replace(".", "_point_") if is_spelled_out else name
 
 
 def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
@@ -142,20 +135,14 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
     for group in groups:
         inner = group.this if isinstance(group, (exp.Alias, exp.PivotAlias)) else group
         labels.append(group.alias if inner is not group else printed(inner).lower())
-        for reader, column in zip(
-            readers, inner.expressions if isinstance(inner, exp.Tuple) else [inner], strict=False
-        ):
+        columns = inner.expressions if isinstance(inner, exp.Tuple) else [inner]
+        for reader, column in zip(readers, columns, strict=False):
             reader.read(column)
-    used = [value for reader in readers for value in reader.values]
-    values = [
-        walk.field(
-            name,
-            reader.step(
-                apply("unpivot", [v.term for v in reader.values], strict=True), walk.name(name), node
-            ),
-        )
-        for name, reader in zip(value_names, readers, strict=True)
-    ]
+    used, values = [], []
+    for name, reader in zip(value_names, readers, strict=True):
+        term = apply("unpivot", [value.term for value in reader.values], strict=True)
+        values.append(walk.field(name, reader.step(term, walk.name(name), node)))
+        used += reader.values
     label = Reader(scope).step(Term(f"labels{labels}", (), True), walk.name(label_names[0]), node)
     named = [walk.field(name, label) for name in label_names]
     kept, rest = _kept(scope, used)

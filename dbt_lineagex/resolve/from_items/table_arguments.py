@@ -5,7 +5,7 @@ from tumble(table t, descriptor(at), interval '1' hour)   ->   t's columns; wind
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sqlglot import exp
 
@@ -16,82 +16,84 @@ from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import PendingStep, ValueUse, derive
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.expressions.function_roles import spelling
-from dbt_lineagex.resolve.from_items.aliases import aliased
 from dbt_lineagex.sql.parser.versions import meta_get
 
-_OVER_TABLES = (
-    *(
-        exp.Predict,
-        exp.MLForecast,
-        exp.MLTranslate,
-        exp.GenerateEmbedding,
-        exp.GenerateText,
-        exp.GenerateTable,
-    ),
-    *(exp.GapFill, exp.VectorSearch, exp.FeaturesAtTime),
+_OWN_NODES = (
+    *(exp.Predict, exp.MLForecast, exp.MLTranslate, exp.GenerateEmbedding, exp.GenerateText),
+    *(exp.GenerateTable, exp.GapFill, exp.VectorSearch, exp.FeaturesAtTime),
 )
+"""sqlglot's nodes for BigQuery's ML.PREDICT, GAP_FILL and their like."""
 
 
-def takes_table(call: exp.Expr, scope: Scope) -> bool:
-    return type(call) is exp.Anonymous and any(_table_in(one, call, scope) for one in _arguments(call))
+def table_arguments(call: exp.Expr, scope: Scope) -> list[exp.Expr]:
+    """The tables and subqueries whose rows a call takes."""
+    if type(call) is exp.Anonymous:
+        return [table for one in _arguments(call) if (table := _table_in(one, call, scope))]
+    parts = call.iter_expressions() if isinstance(call, _OWN_NODES) else ()
+    tables: list[exp.Expr] = [one for one in parts if isinstance(one, (exp.Table, exp.Subquery))]
+    names_model = len(tables) > 1 and not isinstance(call, exp.VectorSearch)
+    return tables[1:] if names_model else tables
 
 
-def over_table(
-    call: exp.Expr, holder: exp.Expr, scope: Scope, read: Callable[[exp.Expr], Sources]
-) -> Sources:
-    """`holder` is the FROM item, which has the alias. `read` is the rule for a table or subquery."""
-    walk, name = scope.walk, call.name.lower()
-    arguments = _Arguments(call, scope, read)
+def over_tables(call: exp.Expr, tables: Sequence[Sources], scope: Scope) -> Relation:
+    """`tables` are its `table_arguments`, resolved."""
+    if isinstance(call, _OWN_NODES):
+        return _over_model_input(call, [table.flattened() for table in tables], scope)
+    walk, name, reader = scope.walk, call.name.lower(), Reader(scope)
+    around = (reader.note_call(call),)
+    terms: list[Term] = []
+
+    def read(label: str, nodes: Sequence[exp.Expr], sources: Sources) -> None:
+        reader.scope = scope.with_sources(sources)
+        terms.append(apply(label, [reader.read(node, Kind.transformation, around) for node in nodes]))
+
+    # Names in PARTITION BY, ORDER BY and DESCRIPTOR are columns of the table that is passed.
+    keys: list[Field] = []
+    passed = [one for one in _arguments(call) if _table_in(one, call, scope)]
+    for argument, table in zip(passed, tables, strict=True):
+        if isinstance(argument, exp.Window):
+            partition, order = argument.args["partition_by"], argument.args["order"]
+            read("partition", partition, table)
+            read("order", order.expressions if order else (), table)
+            keys += (field for key in partition for field in table.fields_named(walk.key(key.this)))
+    key_uses = len(reader.uses)
+    for argument in _arguments(call):
+        if _is_descriptor(argument):
+            read("descriptor", argument.expressions, Sources(tables[0].rows, (), tables[0].parts))
+        elif not _table_in(argument, call, scope):
+            read("value", [argument], scope.sources)
+
     function = walk.functions.get(name)
     if function.passes_table:
-        kept, added, uses = arguments.tables[0].flattened(), function.columns or (), arguments.uses
+        kept, added = tables[0].flattened(), function.columns or ()
     else:
         # Nothing tells which of its tables' columns a user's function reads.
-        arguments.use_whole_rows()
-        kept = Relation(arguments.keys, arguments.tables[0].rows)
-        added, uses = result_columns(walk.catalog.functions(name)), arguments.reader.uses
-    first, *others = (table.rows for table in arguments.tables)
-    rows = first.then(arguments.reader.clause("table_function", Place(call), arguments.terms, name), *others)
+        terms += (reader.use_row(table.flattened(), call, Kind.transformation, around) for table in tables)
+        kept, added = Relation(keys, tables[0].rows), result_columns(walk.catalog.functions(name))
+    first, *others = (table.rows for table in tables)
+    rows = first.then(reader.clause("table_function", Place(call), terms, name), *others)
+    if function.passes_table:
+        del reader.uses[:key_uses]  # There PARTITION BY and ORDER BY only arrange the rows.
 
-    step = PendingStep(name, scope.block, Place(call), uses, "table_function", arguments.reader.calls)
     # A fixed window depends on its own row alone, but a session on the rows around it too.
-    place = "" if function.per_row else rows.fingerprint
-    value = derive(apply(name, arguments.terms, place=place), uses, step)
-    fields = [walk.field(one, value.with_term(apply(one, [value.term], strict=True))) for one in added]
+    term = apply(name, terms, place="" if function.per_row else rows.fingerprint)
+    value = reader.step(term, name, Place(call), "table_function")
+    fields = [walk.field(one, value.output(one)) for one in added]
     rest = [*kept.rest, *(() if added else [Rest(value.term, value=value)])]
-    return aliased(Relation([*kept.fields, *fields], rows, rest, gap=kept.gap), holder, scope)
+    return Relation([*kept.fields, *fields], rows, rest, gap=kept.gap)
 
 
-def has_model_input(call: exp.Expr) -> bool:
-    """sqlglot has nodes of their own for BigQuery's ML.PREDICT, GAP_FILL and their like."""
-    return type(call) is not exp.Anonymous and bool(_model_inputs(call))
-
-
-def over_model_input(
-    call: exp.Expr, holder: exp.Expr, scope: Scope, read: Callable[[exp.Expr], Sources]
-) -> Sources:
+def _over_model_input(call: exp.Expr, tables: Sequence[Relation], scope: Scope) -> Relation:
     """The table's columns pass through. Any other name comes from all of them."""
-    tables = [read(table).flattened() for table in _model_inputs(call)]
     reader, name = Reader(scope), spelling(call, scope.walk) or call.key
     terms = [reader.use_row(table, call, Kind.transformation, (name,)) for table in tables]
     terms.append(Term(repr(printed(call).lower())))
     clause = RowClause("table_function", scope.block, Place(call), terms, (), name)
     rows = tables[0].rows.then(clause, *(table.rows for table in tables[1:]))
     value = reader.step(apply(name, terms), name, call, "table_function")
-    return aliased(Relation(tables[0].fields, rows, [Rest(value.term, value=value)]), holder, scope)
-
-
-def _model_inputs(call: exp.Expr) -> list[exp.Expr]:
-    if not isinstance(call, _OVER_TABLES):
-        return []
-    tables: list[exp.Expr] = [
-        one for one in call.iter_expressions() if isinstance(one, (exp.Table, exp.Subquery))
-    ]
-    names_model = len(tables) > 1 and not isinstance(call, exp.VectorSearch)
-    return tables[names_model:]
+    return Relation(tables[0].fields, rows, [Rest(value.term, value=value)])
 
 
 def _arguments(call: exp.Expr) -> list[exp.Expr]:
@@ -102,64 +104,12 @@ def _table_in(argument: exp.Expr, call: exp.Expr, scope: Scope) -> exp.Expr | No
     """A table with PARTITION BY is parsed as a window over it. A bare subquery may be just a value."""
     if isinstance(argument, exp.Window):
         return argument.this if isinstance(argument.this, (exp.Table, exp.Subquery)) else None
-    is_rows = isinstance(argument, exp.Subquery) and (
-        meta_get(argument, "is_table")
-        or (scope.walk.functions.get(call.name.lower()).passes_table and _has_descriptor(call))
-    )
-    return argument if is_rows or isinstance(argument, exp.Table) else None
-
-
-def _has_descriptor(call: exp.Expr) -> bool:
-    return any(map(_is_descriptor, _arguments(call)))
+    if not isinstance(argument, exp.Subquery):
+        return argument if isinstance(argument, exp.Table) else None
+    function = scope.walk.functions.get(call.name.lower())
+    described = function.passes_table and any(map(_is_descriptor, _arguments(call)))
+    return argument if described or meta_get(argument, "is_table") else None
 
 
 def _is_descriptor(argument: exp.Expr) -> bool:
     return type(argument) is exp.Anonymous and argument.name.lower() == "descriptor"
-
-
-class _Arguments:
-    """A call's arguments. Names in DESCRIPTOR, PARTITION BY and ORDER BY are its table's columns."""
-
-    def __init__(self, call: exp.Expr, scope: Scope, read: Callable[[exp.Expr], Sources]) -> None:
-        self.call, self.scope, self.reader = call, scope, Reader(scope)
-        self.around = (self.reader.note_call(call),)
-        self.tables: list[Sources] = []
-        self.keys: list[Field] = []
-        self.terms: list[Term] = []
-        values = []
-        for argument in _arguments(call):
-            if table := _table_in(argument, call, scope):
-                self.tables.append(read(table))
-                self._read_keys(argument, self.tables[-1])
-            else:
-                values.append(argument)
-        keys_end = len(self.reader.uses)
-        described = Sources(self.tables[0].rows, (), self.tables[0].parts)
-        for argument in values:
-            if _is_descriptor(argument):
-                self._read("descriptor", argument.expressions, described)
-            else:
-                self._read("value", [argument], scope.sources)
-        self.uses: Sequence[ValueUse] = self.reader.uses[keys_end:]
-        """The uses in all arguments but PARTITION BY and ORDER BY, which only arrange the rows."""
-
-    def _read(self, label: str, nodes: Sequence[exp.Expr], sources: Sources) -> None:
-        self.reader.scope = self.scope.with_sources(sources)
-        self.terms.append(
-            apply(label, [self.reader.read(node, Kind.transformation, self.around) for node in nodes])
-        )
-
-    def _read_keys(self, argument: exp.Expr, table: Sources) -> None:
-        if isinstance(argument, exp.Window):
-            partition, order = argument.args["partition_by"], argument.args["order"]
-            self._read("partition", partition, table)
-            self._read("order", order.expressions if order else (), table)
-            self.keys += (
-                field for key in partition for field in table.fields_named(self.scope.walk.key(key.this))
-            )
-
-    def use_whole_rows(self) -> None:
-        for table in self.tables:
-            self.terms.append(
-                self.reader.use_row(table.flattened(), self.call, Kind.transformation, self.around)
-            )

@@ -18,7 +18,7 @@ from dbt_lineagex.resolve.core.rows import RowClause, Rows, scan
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.types import Type
-from dbt_lineagex.resolve.core.values import PendingStep, Value, ValueUse, derive
+from dbt_lineagex.resolve.core.values import Value
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.expressions.function_roles import spelling
 from dbt_lineagex.resolve.from_items.aliases import alias_node, alias_of, aliased, column_list, renamed
@@ -63,7 +63,7 @@ def unnest(node: exp.Expr, arrays: Sequence[exp.Expr], holder: exp.Expr, scope: 
     alias, names = alias_of(holder, scope), column_list(holder)
     offset = node.args.get("offset") or holder.args.get("ordinality")
     counter = offset if isinstance(offset, exp.Expr) else "offset" if traits.path_unnest else "ordinality"
-    numbered = [walk.field(counter, _output(everything, "position"))] if offset else []
+    numbered = [walk.field(counter, everything.output("position"))] if offset else []
 
     if traits.path_unnest and len(elements) == 1:
         # The alias is the element itself, and a struct's fields are columns beside it.
@@ -136,7 +136,7 @@ def _name(call: exp.Expr, scope: Scope) -> str:
 def _called(call: exp.Expr, scope: Scope) -> Value:
     reader = Reader(scope)
     term = reader.read(call, Kind.transformation)
-    return _as_step(term, _name(call, scope), call, reader)
+    return reader.step(term.as_column(), _name(call, scope), Place(call), "table_function")
 
 
 def _element(array: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
@@ -146,22 +146,14 @@ def _element(array: exp.Expr, node: exp.Expr, scope: Scope) -> Value:
     if type_ and type_.keyed:
         type_ = Type(element=Type((("key", None), ("value", type_.element))))
     element = apply("element", [term]).typed(type_ and type_.element)
-    return _as_step(element, "unnest", node if isinstance(node, exp.Unnest) else array, reader)
-
-
-def _as_step(term: Term, name: str, node: exp.Expr, reader: Reader) -> Value:
-    step = PendingStep(name, reader.scope.block, Place(node), reader.uses, "table_function", reader.calls)
-    return derive(Term(term.formula, term.instance or (), True, term.placed, term.type), reader.uses, step)
+    place = Place(node if isinstance(node, exp.Unnest) else array)
+    return reader.step(element.as_column(), "unnest", place, "table_function")
 
 
 def _together(values: Sequence[Value], node: exp.Expr, scope: Scope) -> Value:
-    uses = [ValueUse(value) for value in values]
-    step = PendingStep("unnest", scope.block, Place(node), uses, "table_function")
-    return derive(apply("zip", [value.term for value in values], strict=True), uses, step)
-
-
-def _output(value: Value, label: str) -> Value:
-    return value.with_term(apply(label, [value.term], strict=True))
+    reader = Reader(scope)
+    term = apply("zip", [reader.use(value) for value in values], strict=True)
+    return reader.step(term, "unnest", Place(node), "table_function")
 
 
 def _rows(arguments: Value, node: exp.Expr, scope: Scope) -> Rows:
@@ -180,16 +172,12 @@ def _outputs(call: exp.Expr, holder: exp.Expr, value: Value, scope: Scope) -> Re
         return Relation(
             (), rows, [Rest(value.term, value=value)], row=value if walk.traits.whole_row else None
         )
-    fields = [
-        walk.field(
-            walk.traits.stored(name, name != name.lower()) if isinstance(name, str) else name,
-            value.with_term(term),
-        )
-        for name, term in zip(names, output_terms(call, value.term, len(names)), strict=True)
-    ]
+    stored = [walk.traits.stored(one, one != one.lower()) if isinstance(one, str) else one for one in names]
+    values = map(value.with_term, output_terms(call, value.term, len(names)))
+    fields = list(map(walk.field, stored, values))
     if isinstance(call, exp.Explode) and value.term.type is None and not column_list(holder):
         # What is exploded may as well be a map.
-        fields += (Field(name, name, _output(value, name), hidden=True) for name in ("key", "value"))
+        fields += (Field(name, name, value.output(name), hidden=True) for name in ("key", "value"))
     is_row = len(fields) == 1 and walk.traits.whole_row and not holder.args.get("ordinality")
     return Relation(fields, rows, row=fields[0].value if is_row else None)
 
@@ -224,5 +212,5 @@ def _numbered(relation: Relation, value: Value, holder: exp.Expr, scope: Scope) 
     """WITH ORDINALITY."""
     if relation.rest and column_list(holder):
         return relation
-    counter = scope.walk.field("ordinality", _output(value, "position"))
+    counter = scope.walk.field("ordinality", value.output("position"))
     return Relation([*relation.fields, counter], relation.rows, relation.rest, gap=relation.gap)

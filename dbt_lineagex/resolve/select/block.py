@@ -10,9 +10,8 @@ from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import find, note_named
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows
-from dbt_lineagex.resolve.core.scope import AliasLookup, Scope, Sources
+from dbt_lineagex.resolve.core.scope import AliasLookup, Scope
 from dbt_lineagex.resolve.core.terms import apply
-from dbt_lineagex.resolve.core.values import PendingStep, derive
 from dbt_lineagex.resolve.expressions import Reader, item_value
 from dbt_lineagex.resolve.from_items.from_clause import from_clause
 from dbt_lineagex.resolve.select import clauses
@@ -41,11 +40,8 @@ def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Re
         rows = clauses.plain(rows, "sample", [sample], scope)
     if connect := args.get("connect"):
         rows = clauses.plain(rows, "connect_by", [connect], scope)
-    for key in ("prewhere", "where"):
-        if args.get(key):
-            rows = clauses.predicate(
-                rows, "where", args[key], scope.with_aliases(items.alias, traits.alias_in_where)
-            )
+    for where in filter(None, (args.get("prewhere"), args.get("where"))):
+        rows = clauses.predicate(rows, "where", where, scope.with_aliases(items.alias, traits.alias_in_where))
     output = _shaped(items.relation(rows), node, scope)
     scope = scope.with_sources(scope.sources.with_rows(rows))
 
@@ -56,12 +52,8 @@ def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Re
         whole = Place(node, label="one group of all rows")
         rows = rows.then(RowClause("group_by", scope.block, whole, (), ()))
     if having := args.get("having"):
-        rows = clauses.predicate(
-            rows,
-            "having",
-            having,
-            scope.with_aliases(_ungrouped(items, group, scope), traits.alias_in_having),
-        )
+        seeing = scope.with_aliases(_ungrouped(items, group, scope), traits.alias_in_having)
+        rows = clauses.predicate(rows, "having", having, seeing)
     if group or items.aggregates:
         scope = structs.replace(scope, groups=rows.fingerprint)
         if group and _has_totals(group):
@@ -73,9 +65,8 @@ def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Re
         elif items.windowed:
             items, output = _read_again(node, scope)
     if qualify := args.get("qualify"):
-        rows = clauses.predicate(
-            rows, "qualify", qualify, scope.with_aliases(items.output, traits.alias_in_qualify)
-        )
+        seeing = scope.with_aliases(items.output, traits.alias_in_qualify)
+        rows = clauses.predicate(rows, "qualify", qualify, seeing)
     rows = _expanded(rows, items, scope)
     for window in windows.values():
         # An unused window feeds nothing, but what it names must exist.
@@ -110,19 +101,12 @@ def _ungrouped(items: SelectList, group: exp.Group | None, scope: Scope) -> Alia
 
 def _with_time_windows(group: exp.Group, scope: Scope) -> Scope:
     """Spark's `GROUP BY window(at, '1 hour')` adds a column `window`."""
-    anonymous = (key for key in group.expressions if type(key) is exp.Anonymous)
-    calls = [call for call in anonymous if scope.walk.functions.get(call.name.lower()).time_window]
-    if not calls:
-        return scope
-    names = [call.name.lower() for call in calls]
-    fields = [
-        Field(name, name, item_value(call, name, scope), hidden=True)
-        for name, call in zip(names, calls, strict=True)
-    ]
-    sources = scope.sources
-    return scope.with_sources(
-        Sources(sources.rows, sources.named, [*sources.parts, Relation(fields, sources.rows)])
-    )
+    sources, fields = scope.sources, []
+    for key in group.expressions:
+        if type(key) is exp.Anonymous and scope.walk.functions.get(name := key.name.lower()).time_window:
+            fields.append(Field(name, name, item_value(key, name, scope), hidden=True))
+    parts = [*sources.parts, Relation(fields, sources.rows)]
+    return scope.with_sources(structs.replace(sources, parts=parts)) if fields else scope
 
 
 def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
@@ -131,8 +115,8 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
         reader = Reader(scope)
         row = reader.use_row(output, node, Kind.aggregation, ())
         term = apply(f"{printed(form).lower()!r}", [row], place=output.rows.fingerprint)
-        step = PendingStep(name, scope.block, Place(form, label=f"FOR {name.upper()}"), reader.uses)
-        return Relation([scope.walk.field(name, derive(term, reader.uses, step))], output.rows)
+        value = reader.step(term, name, Place(form, label=f"FOR {name.upper()}"))
+        return Relation([scope.walk.field(name, value)], output.rows)
     if excluded := node.args.get("exclude"):
         keys = frozenset(scope.walk.key(name.this if type(name) is exp.Column else name) for name in excluded)
         fields = [field for field in output.fields if field.key not in keys]

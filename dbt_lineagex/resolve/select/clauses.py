@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.lineage import ClauseKind
 from dbt_lineagex.resolve.core.excerpts import Place, printed
-from dbt_lineagex.resolve.core.relations import Field, Relation
+from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply, digest
@@ -49,7 +49,7 @@ def group_by(
         elif part and key != "all":
             terms.append(Term(key))
     if node.args.get("all") and not node.expressions:
-        terms += _use_all((field for field in output.fields if field.value not in aggregated), reader)
+        terms += reader.use_fields(field for field in output.fields if field.value not in aggregated)
     return rows.then(reader.clause("group_by", Place(node, ("group_by",)), terms))
 
 
@@ -73,7 +73,7 @@ def distinct(rows: Rows, node: exp.Distinct, output: Relation, scope: Scope) -> 
         keys = on.expressions if isinstance(on, exp.Tuple) else [on]
         terms = [_sort_key(key, output, reader) for key in keys]
         return rows.then(reader.clause("distinct", Place(node, ("quantifier",)), terms, "on"))
-    terms = _use_all(output.fields, reader) + [rest.term for rest in output.rest]
+    terms = reader.use_fields(output.fields) + [rest.term for rest in output.rest]
     if any(rest.tables for rest in output.rest):
         scope.walk.report("unexpanded_star", "DISTINCT compares columns that are not all known", node)
     return rows.then(reader.clause("distinct", Place(node, ("quantifier",)), terms))
@@ -100,7 +100,7 @@ def _sort_key(node: exp.Expr, output: Relation, reader: Reader) -> Term:
     if node.is_int or type(node) is exp.PositionalColumn:
         return _ordinal(node if node.is_int else node.this, output, reader)
     if type(node) in (exp.Var, exp.Column) and node.name.lower() == "all" and not output.named("all"):
-        return apply("all", _use_all(output.fields, reader))
+        return apply("all", reader.use_fields(output.fields))
     return _output_key(node, output, reader, first=True)
 
 
@@ -109,33 +109,28 @@ def _output_key(node: exp.Expr, output: Relation, reader: Reader, *, first: bool
     scope = reader.scope
     if type(node) is exp.Column and type(node.this) is exp.Identifier and not node.args.get("table"):
         key = scope.walk.key(node.this)
-        inputs = scope.sources.fields_named(key)
-        allowed = first or (
-            scope.precedence != "never" and (len(inputs) > 1 or not (inputs or scope.sources.rest))
-        )
-        if (
-            allowed
-            and (fields := output.named(key))
-            and (first or not inputs or scope.walk.traits.output_settles_group_key)
-        ):
+        if (first or _groups_by_output(key, scope)) and (fields := output.named(key)):
             scope.walk.note_read(fields[0], [node.this])
-            return reader.use(fields[0].value, Kind.identity, ())
+            return reader.use(fields[0].value)
     return reader.read(node)
+
+
+def _groups_by_output(key: str, scope: Scope) -> bool:
+    """GROUP BY takes an output where surely no input has the name or, in some engines, where several do."""
+    inputs = scope.sources.fields_named(key)
+    settles = len(inputs) > 1 and scope.walk.traits.output_settles_group_key
+    return scope.precedence != "never" and (settles or not (inputs or scope.sources.rest))
 
 
 def _ordinal(node: exp.Expr, output: Relation, reader: Reader) -> Term:
     walk, position = reader.scope.walk, int(node.to_py())
     if 0 < position <= output.gap:
-        return reader.use(output.fields[position - 1].value, Kind.identity, ())
+        return reader.use(output.fields[position - 1].value)
     if output.rest:
         walk.report("unexpanded_star", f"position {position} is among columns that are not all known", node)
     else:
         walk.report("missing_column", f"there is no column at position {position} of the select list", node)
     return Term(f"position {position}")
-
-
-def _use_all(fields: Iterable[Field], reader: Reader) -> list[Term]:
-    return [reader.use(field.value, Kind.identity, ()) for field in fields]
 
 
 def order_and_limit(rows: Rows, node: exp.Expr, output: Relation, scope: Scope) -> Rows:

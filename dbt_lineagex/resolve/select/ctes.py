@@ -12,10 +12,16 @@ from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import RowClause, clauses_of, scan
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import leaf
-from dbt_lineagex.resolve.core.values import Origin
+from dbt_lineagex.resolve.core.values import Origin, Value
 from dbt_lineagex.resolve.expressions import item_field
 from dbt_lineagex.resolve.from_items.aliases import alias_of, as_subquery, column_list, renamed
 from dbt_lineagex.sql.parser.versions import meta_get
+
+
+def with_ctes(node: exp.Expr, scope: Scope) -> Scope:
+    """The scope after the node's WITH, if it has one."""
+    with_ = node.args.get("with_")
+    return Ctes(with_, scope).resolve_all() if with_ else scope
 
 
 class Ctes:
@@ -52,11 +58,11 @@ class Ctes:
         if key in self._pending:
             self._resolve(key, self._pending[key])
         cte = self._resolving.get(key)
-        if cte and not _in_recursive_arm(reader, cte):
-            return self._outer.relation(key, reader) if self._outer else None
-        if cte and key not in self._relations:
-            self._relations[key] = self._seed(key, cte)
-        return self._relations.get(key) or (self._outer.relation(key, reader) if self._outer else None)
+        in_sight = cte is None or _in_recursive_arm(reader, cte)
+        if cte and in_sight and key not in self._relations:
+            self._relations[key] = self._as_input(self._body(cte, *_first_arm(cte)))
+        own = self._relations.get(key) if in_sight else None
+        return own or (self._outer.relation(key, reader) if self._outer else None)
 
     def query(self, key: str) -> exp.Expr | None:
         """The text of a CTE, for a statement that writes through it."""
@@ -88,10 +94,7 @@ class Ctes:
         relation = walk.query(query, scope)
         return as_subquery(renamed(relation, column_list(cte), cte, self.scope), self.scope)
 
-    def _seed(self, key: str, cte: exp.CTE) -> Relation:
-        return self._as_input(key, self._body(cte, *_first_arm(cte)))
-
-    def _as_input(self, key: str, relation: Relation) -> Relation:
+    def _as_input(self, relation: Relation) -> Relation:
         """The CTE as its recursive arm reads it. Its terms only number the columns, so they don't grow."""
         depth = len(self._resolving)
         fields = [
@@ -102,9 +105,9 @@ class Ctes:
 
     def _fixed_point(self, key: str, cte: exp.CTE, relation: Relation) -> Relation:
         while True:
-            self._relations[key] = self._as_input(key, relation)
+            self._relations[key] = self._as_input(relation)
             again = self._body(cte, cte.this)
-            if _origins(again) == _origins(relation):
+            if [_origins(f.value) for f in again.fields] == [_origins(f.value) for f in relation.fields]:
                 break
             relation = again
         # Any column may steer the recursion, so all of them are part of how its rows come about.
@@ -143,14 +146,7 @@ def _in_recursive_arm(table: exp.Expr, cte: exp.CTE) -> bool:
     return node is None
 
 
-def _origins(relation: Relation) -> list[tuple[frozenset[Origin], frozenset[Origin], bool]]:
-    return [
-        (
-            frozenset(field.value.direct),
-            frozenset(
-                o for clause in clauses_of(field.value.rows) for value in clause.values for o in value.direct
-            ),
-            bool(field.value.unknown),
-        )
-        for field in relation.fields
-    ]
+def _origins(value: Value) -> tuple[set[Origin], set[Origin], bool]:
+    """All that another round of a recursion can add to."""
+    referenced = (one for clause in clauses_of(value.rows) for one in clause.values)
+    return set(value.direct), {origin for one in referenced for origin in one.direct}, bool(value.unknown)

@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import zip_longest
+from typing import Any
 
 from sqlglot import exp
 
-from dbt_lineagex.resolve.core.excerpts import Place, printed
+from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import scan
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope
-from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import PendingStep, derive, unknown_value
+from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.expressions import Reader
 from dbt_lineagex.resolve.from_items.from_clause import from_item
 from dbt_lineagex.resolve.from_items.pivots import pivoted
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.select.block import select
-from dbt_lineagex.resolve.select.ctes import Ctes
+from dbt_lineagex.resolve.select.ctes import with_ctes
 from dbt_lineagex.resolve.select.sets import ended, set_operation
-from dbt_lineagex.resolve.select.stars import members
-from dbt_lineagex.resolve.writes import WRITES, write
+from dbt_lineagex.resolve.select.stars import unsupported_relation
+from dbt_lineagex.resolve.writes.inserts import insert, insert_into_several
+from dbt_lineagex.resolve.writes.merges import merge
+from dbt_lineagex.resolve.writes.updates import delete, update
 
 _BRACKET_PARTS = clauses.ENDINGS | {"this", "alias", "with_", "joins", "laterals", "pivots", "sample"}
+_WRITES: dict[type, Callable[[Any, Scope], Relation]] = {
+    exp.Insert: insert,
+    exp.MultitableInserts: insert_into_several,
+    exp.Update: update,
+    exp.Merge: merge,
+    exp.Delete: delete,
+}
 
 
 def query(node: exp.Expr, scope: Scope) -> Relation:
-    if with_ := node.args.get("with_"):
-        scope = Ctes(with_, scope).resolve_all()
+    scope = with_ctes(node, scope)
     if isinstance(node, exp.Select):
         return select(node, scope)
     if isinstance(node, exp.SetOperation):
@@ -40,12 +49,10 @@ def query(node: exp.Expr, scope: Scope) -> Relation:
         return from_item(node, NO_SOURCES, scope).flattened()
     if isinstance(node, exp.Pivot) and node.this:
         return pivoted(from_item(node.this, NO_SOURCES, scope), [node], scope).flattened()
-    if isinstance(node, WRITES):
+    if write := _WRITES.get(type(node)):
         return write(node, scope)
-    scope.walk.unsupported(
-        f"{node.name.upper() if isinstance(node, exp.Command) else node.key.upper()} as a query", node
-    )
-    return members(unknown_value("unsupported", printed(node)), scope)
+    keyword = node.name if isinstance(node, exp.Command) else node.key
+    return unsupported_relation(f"{keyword.upper()} as a query", node, scope)
 
 
 def _bracketed(node: exp.Expr, scope: Scope) -> Relation:
@@ -53,9 +60,7 @@ def _bracketed(node: exp.Expr, scope: Scope) -> Relation:
     inner = node.this
     if not isinstance(inner, exp.Select):
         return ended(query(inner, scope), node, scope)
-    if with_ := inner.args.get("with_"):
-        scope = Ctes(with_, scope).resolve_all()
-    return select(inner, scope, ending=node)
+    return select(inner, with_ctes(inner, scope), ending=node)
 
 
 def _values(node: exp.Values, scope: Scope) -> Relation:
@@ -70,18 +75,8 @@ def _values(node: exp.Values, scope: Scope) -> Relation:
         reader = Reader(scope)
         term = apply("values", [reader.read(cell) for cell in cells if cell is not None])
         name = scope.walk.traits.values_pattern.format(position, position + 1)
-        step = PendingStep(
-            name,
-            scope.block,
-            Place(cells[0]) if len(cells) == 1 else Place(node, label="VALUES"),
-            reader.uses,
-            calls=reader.calls,
-        )
-        fields.append(
-            scope.walk.field(
-                name, derive(Term(term.formula, term.instance or (), True, term.placed), reader.uses, step)
-            )
-        )
+        place = Place(cells[0]) if len(cells) == 1 else Place(node, label="VALUES")
+        fields.append(scope.walk.field(name, reader.step(term.as_column(), name, place)))
     return Relation(fields, scan(f"{len(rows)} rows of values"))
 
 

@@ -16,7 +16,7 @@ from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.core.values import PendingStep, Role, Value, ValueUse, derive
+from dbt_lineagex.resolve.core.values import PendingStep, Role, Value, ValueUse
 from dbt_lineagex.resolve.expressions import Reader, item_field, item_value
 from dbt_lineagex.resolve.from_items.aliases import alias_node, renamed
 from dbt_lineagex.resolve.from_items.table_functions import generator_columns, output_terms
@@ -174,11 +174,8 @@ class SelectList:
         self.aggregates = self.aggregates or reader.aggregates
         self.windowed = self.windowed or reader.windowed
         self.expansions += ((item, expansion) for expansion in reader.expands)
-        if (
-            reader.aggregates
-            or reader.windowed
-            or (self.aggregated and not self.aggregated.isdisjoint(reader.values))
-        ):
+        reads_aggregate = self.aggregated and not self.aggregated.isdisjoint(reader.values)
+        if reader.aggregates or reader.windowed or reads_aggregate:
             self.aggregated.add(field.value)
         return field
 
@@ -254,10 +251,10 @@ class SelectList:
         kind = Kind.aggregation if aggregates else Kind.transformation
         fields = []
         for field in inner.fields:
-            name, uses = f"{function}({field.name})", [ValueUse(field.value, kind, (function.lower(),))]
-            step = PendingStep(name, scope.block, Place(item, ("item",)), uses)
-            term = apply(f"apply {function!r}", [field.value.term], place=scope.sources.rows.fingerprint)
-            fields.append(scope.walk.unaliased(scope.walk.field(name, derive(term, uses, step))))
+            reader, name = Reader(scope), f"{function}({field.name})"
+            argument = reader.use(field.value, kind, (function.lower(),))
+            term = apply(f"apply {function!r}", [argument], place=scope.sources.rows.fingerprint)
+            fields.append(scope.walk.unaliased(scope.walk.field(name, reader.step(term, name, item))))
         return inner.with_fields(fields)
 
 

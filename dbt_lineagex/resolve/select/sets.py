@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from dbt_lineagex.resolve.core.excerpts import Place
 from dbt_lineagex.resolve.core.lookup import note_named
-from dbt_lineagex.resolve.core.relations import Field, Relation, Rest, guess_among
+from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.core.terms import Term, leaf, shorten
@@ -52,9 +52,8 @@ def _arms_names(node: exp.Expr, result: Relation, scope: Scope) -> dict[str, Fie
         elif isinstance(arm, exp.Select) and not arm.is_star:
             for item, field in zip(arm.expressions, result.fields, strict=False):
                 column = item.unalias()
-                for name in filter(
-                    None, (item.args.get("alias"), type(column) is exp.Column and column.this)
-                ):
+                names_of_item = (item.args.get("alias"), type(column) is exp.Column and column.this)
+                for name in filter(None, names_of_item):
                     names.setdefault(scope.walk.key(name), field)
     return names
 
@@ -138,14 +137,12 @@ def _by_position(arms: Sequence[Relation], node: exp.Expr, scope: Scope) -> list
     first = arms[0]
     columns: list[tuple[Field, list[Value]]] = [(field, [field.value]) for field in first.fields]
     for arm in arms[1:]:
+        code = "unexpanded_star" if first.rest or arm.rest else "width_mismatch"
         if first.rest or arm.rest:
-            code, message = "unexpanded_star", "matches columns by position, and they are not all known"
-        else:
-            code, message = (
-                "width_mismatch",
-                f"has {len(first.fields)} columns on one side and {len(arm.fields)} on another",
-            )
-        if first.rest or arm.rest or len(arm.fields) != len(first.fields):
+            message = "matches columns by position, and they are not all known"
+            scope.walk.report(code, f"{node.key.upper()} {message}", node.expression)
+        elif len(arm.fields) != len(first.fields):
+            message = f"has {len(first.fields)} columns on one side and {len(arm.fields)} on another"
             scope.walk.report(code, f"{node.key.upper()} {message}", node.expression)
         sure = min(first.gap, arm.gap)
         for position, (field, values) in enumerate(columns):
@@ -166,9 +163,4 @@ def _by_name(
         fields = {key: fields[key] for key in keys if key in fields}
     elif node.kind.upper() == "INNER":
         fields = {key: field for key, field in fields.items() if all(arm.named(key) for arm in arms)}
-
-    def value_in(arm: Relation, field: Field) -> Value:
-        own = arm.named(field.key)
-        return own[0].value if own else guess_among(arm.rest, field.name, field.key) or _ABSENT
-
-    return [(field, [value_in(arm, field) for arm in arms]) for field in fields.values()]
+    return [(one, [arm.value_of(one.name, one.key) or _ABSENT for arm in arms]) for one in fields.values()]

@@ -6,6 +6,7 @@ select * except (a) replace (b + 1 as b) rename (c as d) from t   ->   b, d
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 from sqlglot import exp
 
@@ -15,7 +16,7 @@ from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.lookup import find, look_up, note_unlisted, relation_named
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
 from dbt_lineagex.resolve.core.scope import Scope
-from dbt_lineagex.resolve.core.terms import apply
+from dbt_lineagex.resolve.core.terms import Term
 from dbt_lineagex.resolve.core.types import Type
 from dbt_lineagex.resolve.core.values import PendingStep, Value, ValueUse, derive, unknown_value
 from dbt_lineagex.resolve.expressions.function_roles import spelling
@@ -46,11 +47,8 @@ def star_relation(node: exp.Expr, scope: Scope, compute: Compute) -> Relation:
         owner = node.this.unnest()
         if is_star(owner):
             return _modified(star_relation(owner, scope, compute), node.expression, scope, compute)
-        if (
-            isinstance(owner, exp.Func)
-            and scope.walk.traits.whole_row
-            and (outputs := _outputs(owner, scope, compute))
-        ):
+        is_call = isinstance(owner, exp.Func) and scope.walk.traits.whole_row
+        if is_call and (outputs := _outputs(owner, scope, compute)):
             return outputs
         row = find(owner.parts, scope, guess=False) if type(owner) is exp.Column else None
         relation = row.row if row and row.row else members(compute(node.this, "*", scope), scope)
@@ -89,19 +87,22 @@ def members(value: Value, scope: Scope) -> Relation:
         return Relation((), rows, [Rest(value.term, value=part)])
     fields = []
     for name, member_type in type_.fields:
-        term = apply(f"member {name!r}", [value.term], strict=True).typed(member_type)
+        term = value.term.member(name).typed(member_type)
         part = derive(term, [ValueUse(value, Kind.transformation, path=name)], value.step)
         fields.append(scope.walk.field(name, part))
     return Relation(fields, rows)
 
 
+def unsupported_relation(what: str, node: exp.Expr, scope: Scope) -> Relation:
+    """Report a construct. It may have any columns, and their lineage is unknown."""
+    scope.walk.unsupported(what, node)
+    return members(unknown_value("unsupported", printed(node)), scope)
+
+
 def _struct_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation:
     if scope.walk.traits.dotted_fields and find(parts, scope):
         found = look_up(parts, scope)
-        term = found.value.term
-        for name in found.path:
-            term = apply(f"member {name!r}", [term], strict=True).typed(term.type and term.type.member(name))
-        return members(found.value.with_term(term), scope)
+        return members(found.value.with_term(reduce(Term.member, found.path, found.value.term)), scope)
     name = ".".join(part.name for part in parts)
     scope.walk.report("missing_relation", f"{name}.* names {name}, which is not in FROM", parts[0], (name,))
     return members(unknown_value("missing_relation", name), scope)
@@ -194,6 +195,5 @@ def _swapped(fields: list[Field], old: Sequence[Field], new: Field) -> list[Fiel
 
 def _filtered(relation: Relation, test: NameTest | None, node: exp.Expr, scope: Scope) -> Relation:
     if test is None:
-        scope.walk.unsupported("this way of choosing columns", node)
-        return members(unknown_value("unsupported", printed(node)), scope)
+        return unsupported_relation("this way of choosing columns", node, scope)
     return relation.with_fields([field for field in relation.fields if test(field.name)])

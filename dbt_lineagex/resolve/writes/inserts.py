@@ -29,17 +29,8 @@ from dbt_lineagex.resolve.writes.targets import (
 _INSERT_PARTS = frozenset(
     (
         *("hint", "with_", "this", "expression", "conflict", "returning", "overwrite", "exists", "using"),
-        *(
-            "alternative",
-            "where",
-            "ignore",
-            "by_name",
-            "stored",
-            "partition",
-            "settings",
-            "source",
-            "default",
-        ),
+        *("alternative", "where", "ignore", "by_name", "stored", "partition", "settings", "source"),
+        "default",
     )
 )
 

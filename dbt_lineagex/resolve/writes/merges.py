@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlglot import exp
 
 from dbt_lineagex.resolve.core.excerpts import Place, anchor
-from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
+from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Sources
 from dbt_lineagex.resolve.expressions import Reader, conjuncts, item_value
 from dbt_lineagex.resolve.from_items.from_clause import from_item
@@ -13,13 +13,7 @@ from dbt_lineagex.resolve.from_items.joins import join
 from dbt_lineagex.resolve.select.stars import star_relation
 from dbt_lineagex.resolve.writes.assignments import all_assigned, is_default
 from dbt_lineagex.resolve.writes.inserts import one_row
-from dbt_lineagex.resolve.writes.targets import (
-    Target,
-    filled,
-    note_write,
-    returned,
-    write_sources,
-)
+from dbt_lineagex.resolve.writes.targets import Target, filled, note_write, returned, write_sources
 
 
 def merge(node: exp.Merge, scope: Scope) -> Relation:
@@ -76,9 +70,5 @@ def _same_named(target: Target, source: Relation, scope: Scope) -> list[Field]:
     """UPDATE SET * and INSERT *."""
     if not target.table.complete:
         return list(source.fields)
-    fields = []
-    for column in target.relation(scope).fields:
-        own = source.named(column.key)
-        if value := own[0].value if own else guess_among(source.rest, column.name, column.key):
-            fields.append(column.with_value(value))
-    return fields
+    values = ((own, source.value_of(own.name, own.key)) for own in target.relation(scope).fields)
+    return [own.with_value(value) for own, value in values if value]

@@ -10,7 +10,7 @@ from sqlglot import exp
 from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.data.resolution import Table
 from dbt_lineagex.resolve.core.excerpts import Place
-from dbt_lineagex.resolve.core.relations import Field, Relation, guess_among
+from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import Rows
 from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
 from dbt_lineagex.resolve.core.terms import Term
@@ -44,11 +44,9 @@ class Target(Struct, frozen=True):
         key = traits.column_key(name)
         if self.view is None:
             return next((one.name for one in self.table.columns if traits.column_key(one.name) == key), None)
-        fields = self.view.named(key)
-        value = fields[0].value if fields else guess_among(self.view.rest, name, key)
-        return next(
-            (column for table, column, _ in (value.direct if value else ()) if table == self.table.id), None
-        )
+        value = self.view.value_of(name, key)
+        origins = value.direct if value else ()
+        return next((column for table, column, _ in origins if table == self.table.id), None)
 
     def relation(self, scope: Scope) -> Relation:
         return scope.walk.relation(self.table)

@@ -10,13 +10,7 @@ from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.scope import Scope, Sources
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.writes.assignments import all_assigned
-from dbt_lineagex.resolve.writes.targets import (
-    Target,
-    note_write,
-    returned,
-    target_called,
-    write_sources,
-)
+from dbt_lineagex.resolve.writes.targets import Target, note_write, returned, target_called, write_sources
 
 _UPDATE_PARTS = frozenset(
     ("with_", "this", "expressions", "from_", "where", "returning", "order", "limit", "options", "hint")
