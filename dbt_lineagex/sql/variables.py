@@ -7,12 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+
+from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.syntax import VARIABLE
-
-if TYPE_CHECKING:
-    from sqlglot.tokenizer_core import Token
 
 # The brace may instead begin a dollar-quoted string, as in `$${a}$$`.
 _OUTSIDE_DOLLARS = re.compile(rf"(?<!\$){VARIABLE}(?!\$\w*\$(?!\{{))")

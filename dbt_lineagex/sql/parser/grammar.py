@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 from inspect import signature
-from itertools import pairwise, product
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -18,8 +18,8 @@ from sqlglot.tokenizer_core import Token
 
 from dbt_lineagex.sql.parser.interpreted import ParserLayer, interpreted
 from dbt_lineagex.sql.parser.limits import Bounded, budget
-from dbt_lineagex.sql.parser.triggers import Trigger, TriggerSearch, spelling
-from dbt_lineagex.sql.parser.workarounds import Rewrite, Workaround, declared_in
+from dbt_lineagex.sql.parser.triggers import TriggerSearch, spelling
+from dbt_lineagex.sql.parser.workarounds import Workaround, declared_in
 
 MISSING_PART = (TypeError, ValueError, IndexError)
 """What sqlglot raises where a part that it counts on is missing."""
@@ -55,15 +55,35 @@ class Grammar:
         if not self.layer:
             return self._parse_stock(tokens, sql)
         fired = self.fired(tokens)
+        tokens, skipped = self._rewritten(tokens, fired)
         trees = None if watched else self._trusted_stock_trees(tokens, sql, fired)
-        trees = trees or self._parse_extended(tokens, sql, fired)
-        for tree, one in product(filter(None, trees), fired):
-            if one.repair:
-                one.repair(tree)
+        trees = trees or self._extended(dialect=self.dialect, max_nodes=budget(tokens)).parse(tokens, sql)
+        for tree in filter(None, trees):
+            if skipped:
+                tree.meta["skipped"] = tuple(map(spelling, skipped))
+            for repair in (one.repair for one in fired if one.repair):
+                repair(tree)
         return trees
 
+    def fired(self, tokens: list[Token]) -> list[Workaround]:
+        found = self._search.find(tokens).keys()
+        return [one for one in self._triggered if not found.isdisjoint(one.triggers)]
+
+    def _rewritten(self, tokens: list[Token], fired: list[Workaround]) -> tuple[list[Token], list[Token]]:
+        """The tokens to parse, and those that were only dropped, which a review must still compare."""
+        skipped: list[Token] = []
+        for one in fired:
+            if one.rewrite:
+                found, written, tokens = self._search.find(tokens), tokens, list(tokens)
+                starts = {at for trigger in one.triggers for at in found.get(trigger, ())}
+                for at in sorted(starts, reverse=True):
+                    one.rewrite(tokens, at)
+                if (kept := set(tokens)).issubset(written):
+                    skipped += (token for token in written if token not in kept)
+        return tokens, skipped
+
     def _trusted_stock_trees(self, tokens: list[Token], sql: str, fired: list[Workaround]) -> Trees | None:
-        if not all(one.misread or one.repair for one in fired):
+        if not all(one.misread or one.repair or one.rewrite for one in fired):
             return None
         try:
             trees = self._parse_stock(tokens, sql)
@@ -72,31 +92,8 @@ class Grammar:
         misread = any(one.misread(tree) for one in fired if one.misread for tree in trees if tree)
         return None if misread else trees
 
-    def fired(self, tokens: list[Token]) -> list[Workaround]:
-        found = self._search.find(tokens).keys()
-        return [one for one in self._triggered if not found.isdisjoint(one.triggers)]
-
     def _parse_stock(self, tokens: list[Token], sql: str) -> Trees:
         return self.dialect.parser(max_nodes=budget(tokens)).parse(tokens, sql)
-
-    def _parse_extended(self, tokens: list[Token], sql: str, fired: list[Workaround]) -> Trees:
-        """A phrase that a rewrite only drops may still change what is stored, so it is kept in `meta`."""
-        skipped: list[Token] = []
-        for one in fired:
-            if one.rewrite:
-                written, tokens = tokens, self._rewritten(tokens, one.triggers, one.rewrite)
-                if (kept := set(tokens)).issubset(written):
-                    skipped += (token for token in written if token not in kept)
-        trees = self._extended(dialect=self.dialect, max_nodes=budget(tokens)).parse(tokens, sql)
-        for tree in filter(None, trees if skipped else ()):
-            tree.meta["skipped"] = tuple(map(spelling, skipped))
-        return trees
-
-    def _rewritten(self, tokens: list[Token], triggers: tuple[Trigger, ...], rewrite: Rewrite) -> list[Token]:
-        found, tokens = self._search.find(tokens), list(tokens)
-        for at in sorted({at for trigger in triggers for at in found.get(trigger, ())}, reverse=True):
-            rewrite(tokens, at)
-        return tokens
 
     @cached_property
     def _extended(self) -> type[ParserLayer]:

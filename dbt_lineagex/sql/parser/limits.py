@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from sqlglot.tokenizer_core import Token, TokenType
 
@@ -59,9 +60,11 @@ def exceeded(tokens: list[Token], outline: Outline) -> Diagnostic | None:
         return too_large(f"has more than {MAX_JOINS:,} joins in one FROM clause")
     # Any word may be some dialect's prefix operator, and assignments nest to the right.
     kinds = [token.token_type for token in tokens]
-    longest_run = max(len(list(run)) for _, run in groupby(kinds))
-    chained = sum(kind is TokenType.COLON_EQ and kinds[i - 2] is kind for i, kind in enumerate(kinds))
-    return too_large() if max(longest_run, chained) > 2 * MAX_NESTING else None
+    has_long_run = re.search(rf"(?s)(.)\1{{{2 * MAX_NESTING}}}", "".join(map(chr, kinds)))
+    chained = ":=" in outline.sql and sum(
+        a is b is TokenType.COLON_EQ for a, b in zip(kinds, kinds[2:], strict=False)
+    )
+    return too_large() if has_long_run or chained > 2 * MAX_NESTING else None
 
 
 def _open_joins(tokens: list[Token], sql: str) -> int:

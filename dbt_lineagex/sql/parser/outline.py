@@ -10,10 +10,13 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from itertools import accumulate
 
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
+
+from dbt_lineagex.sql.parser.workarounds import closing_bracket
 
 _MARGIN = 4
 """How many tokens without a position may lead an expression, as `cast (` do."""
@@ -61,30 +64,26 @@ _NOTABLE = {
 }
 
 
+@dataclass(slots=True, eq=False)
 class Segment:
     """A run of tokens: one select item, one join, or one whole clause."""
 
-    __slots__ = ("block", "first", "kind", "last", "parent")
-
-    def __init__(self, kind: str, first: int, block: list[Segment], parent: Segment | None) -> None:
-        self.kind = kind
-        self.first = first
-        self.last = first
-        self.block = block
-        """All the segments of its query block."""
-        self.parent = parent
+    kind: str
+    first: int
+    last: int
+    block: list[Segment]
+    """All the segments of its query block."""
+    parent: Segment | None
 
 
+@dataclass(slots=True)
 class _Level:
     """One pair of brackets."""
 
-    __slots__ = ("around", "cases", "current", "opener")
-
-    def __init__(self, opener: T | None, around: Segment | None) -> None:
-        self.opener = opener
-        self.around = around
-        self.current: Segment | None = None
-        self.cases = 0
+    opener: T | None
+    around: Segment | None
+    current: Segment | None = None
+    cases: int = 0
 
 
 class Outline:
@@ -109,7 +108,7 @@ class Outline:
         """The arguments that are just a string, of the call whose name starts at this character."""
         i = bisect_left(self.tokens, start, key=lambda token: token.start) + 1
         depth, strings = 0, []
-        for j in range(i, self._after_group(i)):
+        for j in range(i, closing_bracket(self.tokens, i)):
             depth += self._nesting(j)
             alone = self._is(j - 1, T.L_PAREN, T.COMMA) and self._is(j + 1, T.R_PAREN, T.COMMA)
             if depth == 1 and alone and self._is(j, T.STRING):
@@ -146,7 +145,7 @@ class Outline:
         inside = bisect_left(self.tokens, offset, key=lambda token: token.end)
         first = next((i for i in reversed(range(inside)) if self.tokens[i].token_type in kinds), inside)
         opening = next((i for i in range(first, inside) if self._is(i, T.L_PAREN)), None)
-        return None if opening is None else (first, self._after_group(opening) - 1)
+        return None if opening is None else (first, closing_bracket(self.tokens, opening))
 
     def _nesting(self, i: int) -> int:
         kind = self.tokens[i].token_type
@@ -247,19 +246,9 @@ class Outline:
             if self._is(i, T.HINT, T.ALL, T.DISTINCT, T.PERCENT):
                 i += 1
             elif self._is(i, T.ON, T.TOP, T.ALIAS, T.WITH):
-                i = self._after_group(i + 1)
+                i = closing_bracket(self.tokens, i + 1) + 1
             else:
                 return i
-
-    def _after_group(self, i: int) -> int:
-        depth = 0
-        while i < len(self.tokens):
-            kind = self.tokens[i].token_type
-            depth += (kind is T.L_PAREN) - (kind is T.R_PAREN)
-            i += 1
-            if depth <= 0:
-                break
-        return i
 
     def _is(self, i: int, *kinds: T) -> bool:
         return i < len(self.tokens) and self.tokens[i].token_type in kinds
@@ -270,7 +259,8 @@ class Outline:
         self._add(level, kind, first, block)
 
     def _add(self, level: _Level, kind: str, first: int, block: list[Segment]) -> None:
-        level.current = Segment(kind, min(first, len(self.tokens) - 1), block, level.around)
+        first = min(first, len(self.tokens) - 1)
+        level.current = Segment(kind, first, first, block, level.around)
         block.append(level.current)
         self._segments.append(level.current)
 

@@ -9,6 +9,7 @@ from sqlglot import Tokenizer, TokenType, exp
 
 from dbt_lineagex.sql.parser.strict import Parser, StrictParser
 from dbt_lineagex.sql.parser.versions import Backports
+from dbt_lineagex.sql.traits import words
 
 _TIME_UNITS = """
     MILLENNIUM CENTURY DECADE YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND
@@ -23,23 +24,9 @@ _TYPE_ENDINGS = (
 )
 _COMPOUND_TYPES = {"ARRAY": exp.DType.ARRAY, "MULTISET": exp.DType.ARRAY, "MAP": exp.DType.MAP}
 _INTERVAL_AMOUNTS = (TokenType.NUMBER, TokenType.DASH, TokenType.L_PAREN, TokenType.VAR, TokenType.IDENTIFIER)
-_OPTION_WORDS = (
-    *(
-        "NULL",
-        "ABSENT",
-        "ERROR",
-        "EMPTY",
-        "TRUE",
-        "FALSE",
-        "UNKNOWN",
-        "ARRAY",
-        "OBJECT",
-        "ON",
-        "WITH",
-        "WITHOUT",
-    ),
-    *("CONDITIONAL", "UNCONDITIONAL", "WRAPPER", "UNIQUE", "KEYS", "FORMAT", "JSON", "ENCODING", "UTF8"),
-    *("OVERFLOW", "TRUNCATE", "COUNT"),
+_OPTION_WORDS = words(
+    "NULL ABSENT ERROR EMPTY TRUE FALSE UNKNOWN ARRAY OBJECT ON WITH WITHOUT CONDITIONAL UNCONDITIONAL"
+    " WRAPPER UNIQUE KEYS FORMAT JSON ENCODING UTF8 OVERFLOW TRUNCATE COUNT"
 )
 
 # The resolver tells these apart by their class. Any other call stays anonymous, because sqlglot's
@@ -101,9 +88,7 @@ class ValueParser(Backports, StrictParser):
                 self.fail(")")
         return parts or None
 
-    def _parse_type(
-        self, parse_interval: bool = True, fallback_to_identifier: bool = False
-    ) -> exp.Expr | None:
+    def _parse_type(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         """A typed literal or an operand. Unlike sqlglot's, it never first tries a call as a type."""
         if self._curr.token_type == TokenType.VAR:
             word, is_literal = self._curr.text.upper(), self._next.token_type == TokenType.STRING
@@ -144,13 +129,7 @@ class ValueParser(Backports, StrictParser):
     def data_type(self) -> exp.Expr:
         return self.need(self._parse_types(), "a type")
 
-    def _parse_types(
-        self,
-        check_func: bool = False,
-        schema: bool = False,
-        allow_identifiers: bool = True,
-        with_collation: bool = False,
-    ) -> exp.Expr | None:
+    def _parse_types(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         first = self._curr
         if not self._match_set(_TYPE_STARTS):
             return None
@@ -191,7 +170,7 @@ class ValueParser(Backports, StrictParser):
         self.take("LARGE OBJECT")
         if self.sees("("):
             self.skip_brackets()
-        any(self.take(words) for words in _TYPE_ENDINGS)
+        any(self.take(ending) for ending in _TYPE_ENDINGS)
         token = Tokenizer.KEYWORDS.get(word)
         if self._prev is first and token and token.name in exp.DType.__members__:
             return exp.DataType(this=exp.DType[token.name])

@@ -2,7 +2,8 @@
 
 A dialect's workarounds are the members of one class, which is laid over sqlglot's stock parser to make
 the extended parser. That can't be compiled and is slow to load. So it gets only a statement that the
-stock parser has refused, or that holds a workaround's trigger (see `triggers.py`).
+stock parser has refused, or that holds the trigger of a method or a lossy call (see `triggers.py`).
+Rewrites and repairs serve either parser.
 
 Each workaround has an example, which the tests run against the tables `t (id, a, b, c)` and `u (id, x, y)`.
 """
@@ -55,7 +56,7 @@ def rewrites(example: str, *triggers: Trigger) -> Callable[[Rewrite], Workaround
 
 
 def repairs(example: str, *triggers: Trigger) -> Callable[[Repair], Workaround]:
-    """For a function that mends the tree, if a trigger matches. It doesn't need the extended parser."""
+    """For a function that mends the tree, if a trigger matches."""
     return lambda repair: Workaround(example, triggers, repair=repair)
 
 

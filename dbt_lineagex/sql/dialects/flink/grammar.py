@@ -12,6 +12,8 @@ from dbt_lineagex.sql.parser.strict import Parser, keywords
 from dbt_lineagex.sql.parser.strict_values import TIME_UNITS, ValueParser, functions, special_syntax
 from dbt_lineagex.sql.parser.versions import TableQueryBackport
 
+_JSON_FUNCTIONS = "JSON_ARRAY JSON_ARRAYAGG JSON_EXISTS JSON_OBJECT JSON_OBJECTAGG JSON_QUERY JSON_VALUE"
+_NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 _TABLE_KEYS = (TokenType.PARTITION_BY, TokenType.ORDER_BY)
 _ROWS_PER_MATCH = (
     *("ONE ROW PER MATCH", "ALL ROWS PER MATCH SHOW EMPTY MATCHES", "ALL ROWS PER MATCH OMIT EMPTY MATCHES"),
@@ -34,18 +36,7 @@ class _FlinkParser(TableQueryBackport, FlinkTableParser):
         POSITION=lambda self: self._position(),
         TIMESTAMPADD=lambda self: self._call_with_unit(),
         TIMESTAMPDIFF=lambda self: self._call_with_unit(),
-        **dict.fromkeys(
-            (
-                "JSON_ARRAY",
-                "JSON_ARRAYAGG",
-                "JSON_EXISTS",
-                "JSON_OBJECT",
-                "JSON_OBJECTAGG",
-                "JSON_QUERY",
-                "JSON_VALUE",
-            ),
-            ValueParser.call_with_options,
-        ),
+        **dict.fromkeys(_JSON_FUNCTIONS.split(), ValueParser.call_with_options),
     )
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
         name: Parser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE", "IF")
@@ -79,14 +70,11 @@ class _FlinkParser(TableQueryBackport, FlinkTableParser):
             substr=sought, this=self._parse_bitwise(), position=self.take("FROM") and self.value()
         )
 
-    def _parse_type(
-        self, parse_interval: bool = True, fallback_to_identifier: bool = False
-    ) -> exp.Expr | None:
+    def _parse_type(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         if self._next.token_type == TokenType.STRING and self.choice(("_UTF8", "_UTF16", "_LATIN1")):
             return self.string()
-        if self._next.token_type != TokenType.L_BRACKET or not (
-            word := self.choice(("ARRAY", "MAP", "MULTISET"))
-        ):
+        word = self._next.token_type == TokenType.L_BRACKET and self.choice(("ARRAY", "MAP", "MULTISET"))
+        if not word:
             return super()._parse_type()
         self._advance()
         items = self._parse_csv(self._parse_disjunction)
@@ -114,7 +102,7 @@ class _FlinkParser(TableQueryBackport, FlinkTableParser):
             name = exp.var(self._curr.text)
             self._advance(2)
             return exp.Kwarg(this=name, expression=self.need(self._parse_lambda(), "an argument"))
-        if self.sees("MODEL") and self._next.token_type in (TokenType.VAR, TokenType.IDENTIFIER):
+        if self.sees("MODEL") and self._next.token_type in _NAMES:
             self._advance()
             return exp.var(f"MODEL {self.table_name().name}")
         if self.take("DEFAULT"):
@@ -155,9 +143,7 @@ class _FlinkParser(TableQueryBackport, FlinkTableParser):
 
     def _bare_name_follows(self) -> bool:
         following = [token.token_type for token in self._tokens[self._index + 1 : self._index + 3]]
-        return following[:1] in ([TokenType.VAR], [TokenType.IDENTIFIER]) and following[1:] == [
-            TokenType.COMMA
-        ]
+        return following[1:] == [TokenType.COMMA] and following[0] in _NAMES
 
     def _parse_table(self, *args: Any, **options: Any) -> exp.Expr | None:
         table: exp.Expr | None

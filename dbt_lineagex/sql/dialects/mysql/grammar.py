@@ -9,7 +9,7 @@ from dbt_lineagex.sql.parser.triggers import word
 from dbt_lineagex.sql.parser.versions import TableQueryBackport
 from dbt_lineagex.sql.parser.workarounds import rewrites, skips
 
-_MODIFIERS = ("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE")
+_MODIFIERS = "LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE"
 
 
 class Workarounds(TableQueryBackport, CommonWorkarounds):
@@ -17,10 +17,8 @@ class Workarounds(TableQueryBackport, CommonWorkarounds):
     qualified_star = skips(". *", "delete t.t.* from t join u on a = x", after="DELETE any . any")
     character_set = skips("USING string", "select convert(a using 'utf8'), b from t", before=")")
 
-    @rewrites(
-        "update low_priority ignore t set a = b", f"INSERT|REPLACE|UPDATE|DELETE {'|'.join(_MODIFIERS)} !=|."
-    )
+    @rewrites("update low_priority ignore t set a = b", f"INSERT|REPLACE|UPDATE|DELETE {_MODIFIERS} !=|.")
     @staticmethod
     def modifiers(tokens: list[Token], at: int) -> None:
-        while at + 1 < len(tokens) and word(tokens[at + 1]) in _MODIFIERS:
+        while at + 1 < len(tokens) and word(tokens[at + 1]) in _MODIFIERS.split("|"):
             del tokens[at + 1]
