@@ -49,7 +49,12 @@ def read_scripts(paths: Iterable[Path], root: Path | None = None) -> list[Script
     unique: dict[Path, Path] = {}
     for file in files:
         unique.setdefault((base / file).resolve(), file)
-    return [_read(base / file, file) for file in unique.values()]
+    return [_script(file, read_bytes(base / file)) for file in unique.values()]
+
+
+def as_scripts(files: Mapping[Path, bytes]) -> list[Script]:
+    """What `read_scripts` gives, for files that have been read already."""
+    return [_script(file, files[file]) for file in sorted(files, key=_natural)]
 
 
 def _files(path: Path) -> list[Path]:
@@ -87,8 +92,8 @@ def _natural(path: Path) -> tuple[list[list[str]], str]:
     return [[run.zfill(30) if run.isdigit() else run for run in part] for part in pieces], path.as_posix()
 
 
-def _read(file: Path, shown: Path) -> Script:
-    text = decode(read_bytes(file))
+def _script(shown: Path, data: bytes) -> Script:
+    text = decode(data)
     if text.rstrip("\0").count("\0", 0, 1024) > _STRAY_NULS:
         raise InputError(
             f"{shown} isn't a text file. Give a database by its URL, and a dump in the plain format."
@@ -109,16 +114,13 @@ def described_tables(
     def stored(name: str, quoted: bool) -> str:
         return traits.stored(name, quoted or name in quoted_in_sql)
 
-    def column(name: str) -> StoredColumn:
-        return StoredColumn(stored(*unquote(name)))
-
     described = []
     for table, columns in tables.items():
         parts = [stored(*part) for part in split_name(table) if part[0]] if isinstance(table, str) else []
         if not 0 < len(parts) <= 3 or not _are_names(columns):
             raise InputError(f"input_table_dict must map a table to a list of column names, not {table!r}.")
         name = Name(*["", schema][: 3 - len(parts)], *parts)
-        described.append(StoredTable(name, tuple(map(column, columns))))
+        described.append(StoredTable(name, tuple(StoredColumn(stored(*unquote(one))) for one in columns)))
     return described
 
 

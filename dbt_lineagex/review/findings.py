@@ -1,7 +1,7 @@
 """A review: what lineage_diff.json holds.
 
-Everything goes by its name on the head side, the "before" of a change included, so that a moved node
-or a renamed column is one thing throughout. Only what was removed keeps its name from the base side.
+The base is the side that is compared against, and the head is the side under review. A moved node or a
+renamed column has its head name everywhere, even in a change's `before`. What was removed has its base name.
 """
 
 from typing import Literal
@@ -14,6 +14,11 @@ DIFF_FORMAT_VERSION = 1
 Verdict = Literal["none", "additive", "changes", "breaks"]
 VERDICTS: tuple[Verdict, ...] = ("none", "additive", "changes", "breaks")
 """From the best to the worst."""
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    return max(verdicts, key=VERDICTS.index)
+
 
 Aspect = Literal["formula", "context", "sources", "kind", "directness", "confidence", "type"]
 """`context` is the same expression evaluated elsewhere: over other rows, or across an outer join."""
@@ -113,9 +118,9 @@ class Reach(Whole, frozen=True):
     node: str
     columns: tuple[str, ...] = ()
     rows: bool = False
-    """Its rows are, and with them every column."""
+    """Its rows are affected, and with them every column."""
     possible: bool = False
-    """It reads the change in ways that are unknown. With none of the three, only its order is affected."""
+    """It may be affected, through lineage that is unknown. If no field is set, only its rows' order is."""
 
 
 class Impact(Whole, frozen=True):
@@ -129,7 +134,7 @@ class Impact(Whole, frozen=True):
     change: Literal["changed", "rows", "removed"]
     reaches: tuple[Reach, ...] = ()
     exposures: tuple[str, ...] = ()
-    """By their dbt ids, as are the tests."""
+    """Their dbt ids. So are `tests`."""
     tests: tuple[str, ...] = ()
 
 
@@ -167,7 +172,7 @@ class Diff(Whole, frozen=True):
     head_commit: str = ""
     sql_included: bool = True
     versions: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
-    """Of what made it, as in lineage.json."""
+    """The versions of the software that made it, as in lineage.json."""
     nodes_added: tuple[Node, ...] = ()
     nodes_removed: tuple[Node, ...] = ()
     nodes_changed: tuple[NodeChange, ...] = ()

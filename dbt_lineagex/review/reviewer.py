@@ -16,9 +16,8 @@ from dbt_lineagex.data.project import Declaration, Project
 from dbt_lineagex.outputs.redaction import general_message
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.compare.align import Renames, find_renames
-from dbt_lineagex.review.compare.breaks import broken_nodes
+from dbt_lineagex.review.compare.breaks import broken_nodes, contract_breaks
 from dbt_lineagex.review.compare.compare import Background, compare, judged
-from dbt_lineagex.review.compare.contracts import contract_breaks, located
 from dbt_lineagex.review.compare.incremental_forms import both_forms, form_code, same_form
 from dbt_lineagex.review.compare.untraced import callers, differing_statements, reordered, with_statements
 from dbt_lineagex.review.findings import Break, Diff
@@ -81,7 +80,8 @@ class _Reviewer:
             diff, [*contract_breaks(diff, project, after), *self._broken_singular_tests(diff, before)]
         )
         notes = [*diff.notes, *_partial(diff, before, after), *self._notes(before, after, masked)]
-        return Review(replace(located(diff, head), notes=tuple(dict.fromkeys(notes))), after)
+        breaks = (replace(each, line=each.line or head.test_lines.get(each.node, 0)) for each in diff.breaks)
+        return Review(replace(diff, breaks=tuple(breaks), notes=tuple(dict.fromkeys(notes))), after)
 
     def _analyze(self, project: Project, renames: Renames | None = None) -> Lineage:
         lineage = analyze(project, cache=self.cache, sql_columns_only=True, old_names=renames or {})
@@ -114,13 +114,13 @@ class _Reviewer:
         if self.saved or isinstance(self.base, Lineage):
             return set()
         sides = self.base, self.head
-        lacking = {key for side in sides for key in _incremental_models(side) - side.incremental.keys()}
+        lacking = {key for side in sides for key in side.incremental_models - side.incremental.keys()}
         return {*self.base.incremental, *self.head.incremental} - lacking
 
     def _unseen_forms(self, before: Lineage) -> Iterator[tuple[str, str]]:
         """The incremental models that may have changed in a form that isn't compared."""
         nodes, before_files, after_files = _by_dbt_id(before), _declared(self.base), _declared(self.head)
-        for key in (_incremental_models(self.head) - self._in_both_forms()) & nodes.keys():
+        for key in (self.head.incremental_models - self._in_both_forms()) & nodes.keys():
             old, new = before_files.get(key), after_files[key]
             edited = nodes[key].about.checksum != new.about.checksum
             if edited and (old is None or form_code(old.template) != form_code(new.template)):
@@ -173,10 +173,6 @@ def _by_dbt_id(lineage: Lineage) -> Mapping[str, Node]:
 
 def _declared(side: Side | Lineage) -> Mapping[str, Declaration]:
     return {each.key: each for each in side.project.declarations} if isinstance(side, Side) else {}
-
-
-def _incremental_models(side: Side) -> set[str]:
-    return {d.key for d in side.project.declarations if d.sql and d.about.materialization == "incremental"}
 
 
 def _in_forms(side: Side, incremental: set[str]) -> Project:

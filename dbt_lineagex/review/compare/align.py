@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.edges import Key, rename_upstream
-from dbt_lineagex.data.lineage import Column, Lineage, Node
+from dbt_lineagex.data.lineage import Column, Lineage, Node, Test
 from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.traits import Traits
@@ -29,11 +29,12 @@ def align(base: Lineage, head: Lineage, renames: Renames) -> Lineage:
         for column in node.columns
         if (name := spelled.get((ids[node.id], traits.column_key(column.name)), column.name)) != column.name
     }
-    return _Names({old: new for old, new in ids.items() if old != new}, names).lineage(base)
+    moved = {old: new for old, new in ids.items() if old != new}
+    return _renamed(base, moved, names) if moved or names else base
 
 
 def find_renames(base: Lineage, head: Lineage, known: Renames) -> dict[Key, str]:
-    """Further columns that went while one of the same meaning came."""
+    """Renames that aren't `known` yet: a node lost one column, and gained one with the same fingerprints."""
     before = {node.id: node for node in made_only(align(base, head, known)).nodes}
     found = {}
     for node in made_only(head).nodes:
@@ -49,7 +50,7 @@ def find_renames(base: Lineage, head: Lineage, known: Renames) -> dict[Key, str]
 
 
 def made_only(lineage: Lineage) -> Lineage:
-    """Without the columns that only the warehouse or the YAML gives a model, and stars' copies of them."""
+    """Without the columns that only a model's table or YAML has, and without their copies under a `*`."""
     unmade = [
         (node.id, column.name)
         for node in lineage.nodes
@@ -59,13 +60,11 @@ def made_only(lineage: Lineage) -> Lineage:
     ]
     if not unmade:
         return lineage
-    copies: dict[Key, list[Key]] = {}
+    copies: dict[Key, list[Key]] = defaultdict(list)
     for node in lineage.nodes:
         for column in filter(is_star_copy, node.columns):
-            copies.setdefault((column.direct[0].node, column.direct[0].column), []).append(
-                (node.id, column.name)
-            )
-    dropped = set(reachable(unmade, lambda key: copies.get(key, ())))
+            copies[column.direct[0].node, column.direct[0].column].append((node.id, column.name))
+    dropped = set(reachable(unmade, lambda key: copies[key]))
     nodes = (
         replace(node, columns=tuple(c for c in node.columns if (node.id, c.name) not in dropped))
         for node in lineage.nodes
@@ -78,7 +77,7 @@ def is_star_copy(column: Column) -> bool:
 
 
 def _head_ids(base: Lineage, head: Lineage, traits: Traits) -> dict[str, str]:
-    """A dbt id holds across schemas and aliases; any other node is known by its relation."""
+    """Each base node's id in the head. A dbt id matches first, since it survives a new schema or alias."""
     by_dbt_id = {key: node.id for node in head.nodes for key in node.about.dbt_ids}
     by_relation = {_relation(node, traits): node.id for node in head.nodes}
     by_id = {traits.table_key(node.id): node.id for node in head.nodes}
@@ -102,66 +101,40 @@ def _relation(node: Node, traits: Traits) -> tuple[str, ...]:
     return tuple(map(traits.table_key, (node.database, node.schema, node.name)))
 
 
-def numbered(columns: Iterable[Column]) -> dict[tuple[str, int], Column]:
-    """By name and, as a query may have two of one name, by which of them it is."""
-    seen: Counter[str] = Counter()
-    found = {}
-    for column in columns:
-        found[column.name, seen[column.name]] = column
-        seen[column.name] += 1
-    return found
+def _renamed(lineage: Lineage, ids: Mapping[str, str], names: Mapping[Key, str]) -> Lineage:
+    """With these new node ids and column names, wherever they are mentioned."""
+    touched = {*ids, *(node for node, _ in names)}
 
+    def new_ids(nodes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(ids.get(node, node) for node in nodes)
 
-class _Names:
-    """Rewrites every mention of a node or column."""
+    def new_key(key: Key) -> Key:
+        return ids.get(key[0], key[0]), names.get(key, key[1])
 
-    def __init__(self, nodes: Mapping[str, str], columns: Mapping[Key, str]) -> None:
-        self._nodes = nodes
-        self._columns = columns
-        self._touched = {*nodes, *(node for node, _ in columns)}
+    def new_column(node: str, column: Column) -> Column:
+        name, *made_from = (names.get((node, name), name) for name in (column.name, *column.computed_from))
+        return replace(column, name=name, computed_from=tuple(made_from))
 
-    def lineage(self, lineage: Lineage) -> Lineage:
-        if not self._touched:
-            return lineage
-        tests = (
-            replace(
-                t, node=self._id(t.node), nodes=self._ids(t.nodes), columns=tuple(map(self._key, t.columns))
-            )
-            for t in lineage.tests
-        )
-        return replace(
-            lineage,
-            nodes=tuple(map(self._node, lineage.nodes)),
-            tests=tuple(tests),
-            exposures=tuple(replace(each, nodes=self._ids(each.nodes)) for each in lineage.exposures),
-        )
-
-    def _node(self, node: Node) -> Node:
-        if self._touched.isdisjoint((node.id, *node.tables, *node.also_depends_on)):
+    def new_node(node: Node) -> Node:
+        if touched.isdisjoint((node.id, *node.tables, *node.also_depends_on)):
             return node
-        node = rename_upstream(node, self._key)
-        columns = (
-            replace(
-                column,
-                name=self._key((node.id, column.name))[1],
-                computed_from=tuple(self._key((node.id, name))[1] for name in column.computed_from),
-            )
-            for column in node.columns
-        )
+        node = rename_upstream(node, new_key)
         return replace(
             node,
-            id=self._id(node.id),
-            columns=tuple(columns),
-            tables=self._ids(node.tables),
-            also_depends_on=self._ids(node.also_depends_on),
-            diagnostics=tuple(replace(found, subject=self._ids(found.subject)) for found in node.diagnostics),
+            id=ids.get(node.id, node.id),
+            columns=tuple(new_column(node.id, column) for column in node.columns),
+            tables=new_ids(node.tables),
+            also_depends_on=new_ids(node.also_depends_on),
+            diagnostics=tuple(replace(found, subject=new_ids(found.subject)) for found in node.diagnostics),
         )
 
-    def _key(self, key: Key) -> Key:
-        return self._id(key[0]), self._columns.get(key, key[1])
+    def new_test(test: Test) -> Test:
+        columns = tuple(map(new_key, test.columns))
+        return replace(test, node=ids.get(test.node, test.node), nodes=new_ids(test.nodes), columns=columns)
 
-    def _id(self, node: str) -> str:
-        return self._nodes.get(node, node)
-
-    def _ids(self, nodes: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(map(self._id, nodes))
+    return replace(
+        lineage,
+        nodes=tuple(map(new_node, lineage.nodes)),
+        tests=tuple(map(new_test, lineage.tests)),
+        exposures=tuple(replace(each, nodes=new_ids(each.nodes)) for each in lineage.exposures),
+    )

@@ -1,4 +1,4 @@
-"""What built on the base side, or wasn't there, and will not build on the head."""
+"""What will not build on the head. A fault that the base has too is left out."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator
 
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.edges import Key
-from dbt_lineagex.data.lineage import Node, Test
+from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.query.index import Index
-from dbt_lineagex.review.findings import Break
+from dbt_lineagex.review.compare.align import made_only
+from dbt_lineagex.review.findings import Break, Diff
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.mentions import table_offset
 
@@ -33,17 +35,26 @@ def broken_readers(head: Index, removed: Collection[str]) -> Iterator[Break]:
 
 
 def broken_tests(base: Index, head: Index) -> Iterator[Break]:
-    """The indexes must list only the columns that are made."""
+    """Tests of a column that is gone. Both sides must have been through `made_only`."""
     old_tests = {test.id for test in base.lineage.tests}
     for test in head.lineage.tests:
         for key in test.columns:
             if _lacks(head, key) and not (test.id in old_tests and _lacks(base, key)):
-                yield _broken_test(test, key)
+                message = f"the test {test.name} reads {'.'.join(key)}, which isn't there"
+                yield Break(test.id, "missing_column", message, test.path)
 
 
-def _broken_test(test: Test, key: Key) -> Break:
-    message = f"the test {test.name} reads {'.'.join(key)}, which isn't there"
-    return Break(test.id, "missing_column", message, test.path)
+def contract_breaks(diff: Diff, project: Project, head: Lineage) -> Iterator[Break]:
+    """dbt refuses a model with an enforced contract unless it has just the columns in its YAML."""
+    touched = {each.id for each in diff.nodes_added} | {each.id for each in diff.nodes_changed}
+    promised = {d.key: d.documented for d in project.declarations if d.about.settings.get("contract")}
+    for node in made_only(head).nodes if promised else ():
+        key = node.about.dbt_ids[0] if node.about.dbt_ids else ""
+        if node.id in touched and key in promised and node.complete and node.resolved:
+            wanted, made = {c.name.lower() for c in promised[key]}, {c.name.lower() for c in node.columns}
+            for name in sorted(wanted ^ made):
+                fault = "has the column {}, and its SQL doesn't" if name in wanted else "lacks its column {}"
+                yield Break(node.id, "contract", f"its contract {fault.format(name)}", node.about.path)
 
 
 def _lacks(index: Index, key: Key) -> bool:
@@ -61,7 +72,7 @@ def _is_fatal(found: Diagnostic, node: Node, dialect: str) -> bool:
 
 
 def _fault(found: Diagnostic) -> tuple[str, ...]:
-    """Equal for the same fault on either side. A saved lineage words a missing column more mildly."""
+    """Equal for one fault on both sides. A column that only the table still has counts as missing."""
     code = "missing_column" if found.code == "table_only_read" else found.code
     return code, found.subject[-1] if found.subject else found.message
 

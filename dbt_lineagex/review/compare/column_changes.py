@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from dbt_lineagex.data.lineage import Column, Node, Step
 from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import sources_of
-from dbt_lineagex.review.compare.align import Renames, numbered
-from dbt_lineagex.review.compare.links import joined
+from dbt_lineagex.review.compare.align import Renames
+from dbt_lineagex.review.compare.links import links
 from dbt_lineagex.review.findings import Aspect, ColumnChange, ColumnState, FieldChange, FormulaStep
 from dbt_lineagex.sql.normalise import normalised
 
 
 def column_changes(old: Node, new: Node, renames: Renames) -> Iterator[ColumnChange]:
-    before, after = numbered(old.columns), numbered(new.columns)
+    before, after = _numbered(old.columns), _numbered(new.columns)
     for key, column in after.items():
         if key not in before:
             yield ColumnChange(column.name, "added", after=_state(new, column))
@@ -32,15 +33,25 @@ def column_changes(old: Node, new: Node, renames: Renames) -> Iterator[ColumnCha
 
 def order_change(old: Node, new: Node) -> Iterator[FieldChange]:
     """Order matters to whatever reads by position: an INSERT, a UNION, an export."""
-    before, after = numbered(old.columns), numbered(new.columns)
+    before, after = _numbered(old.columns), _numbered(new.columns)
     if [key for key in before if key in after] != [key for key in after if key in before]:
         yield FieldChange("column_order", *(", ".join(name for name, _ in side) for side in (before, after)))
+
+
+def _numbered(columns: Iterable[Column]) -> dict[tuple[str, int], Column]:
+    """`select a, b, a` has the keys (a, 0), (b, 0) and (a, 1)."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for column in columns:
+        found[column.name, seen[column.name]] = column
+        seen[column.name] += 1
+    return found
 
 
 def _aspects(old: Node, before: Column, new: Node, after: Column) -> Iterator[Aspect]:
     if before.formula != after.formula:
         yield "formula"
-    # New rows give every aggregate over them a new context, which the change of rows already says.
+    # A new filter changes the context of every aggregate. That is reported once, as a change of rows.
     elif before.context != after.context and (
         old.rows == new.rows or _texts(old, before) != _texts(new, after)
     ):
@@ -52,7 +63,7 @@ def _aspects(old: Node, before: Column, new: Node, after: Column) -> Iterator[As
     edges = sources_of(old, before), sources_of(new, after)
     if edges[0] == edges[1] and before.status == after.status:
         return
-    was, now = (joined(new.id, ((edge, after.name) for edge in side)) for side in edges)
+    was, now = (links(new.id, ((edge, after.name) for edge in side)) for side in edges)
     kept = [(was[ends], now[ends]) for ends in was.keys() & now.keys()]
     if was.keys() != now.keys():
         yield "sources"
@@ -60,10 +71,8 @@ def _aspects(old: Node, before: Column, new: Node, after: Column) -> Iterator[As
         yield "kind"
     if any(a.direct != b.direct for a, b in kept):
         yield "directness"
-    if (
-        any(a.certainty != b.certainty for a, b in kept)
-        or (before.status, after.status).count("unknown") == 1
-    ):
+    one_is_unknown = (before.status == "unknown") != (after.status == "unknown")
+    if one_is_unknown or any(a.certainty != b.certainty for a, b in kept):
         yield "confidence"
 
 
@@ -84,10 +93,8 @@ def _steps(node: Node, column: Column) -> list[Step]:
     def inputs(position: int) -> list[int]:
         return [read.step for read in node.steps[position].inputs if read.step >= 0]
 
-    steps = (
-        node.steps[position] for position in reachable([column.step] if column.step >= 0 else [], inputs)
-    )
-    return [step for step in steps if step.text]
+    positions = reachable([column.step] if column.step >= 0 else [], inputs)
+    return [node.steps[position] for position in positions if node.steps[position].text]
 
 
 def _texts(node: Node, column: Column) -> set[str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -14,28 +14,28 @@ from dbt_lineagex.review.compare.align import Renames, align, made_only
 from dbt_lineagex.review.compare.breaks import broken_nodes, broken_readers, broken_tests
 from dbt_lineagex.review.compare.environments import Environments
 from dbt_lineagex.review.compare.incremental_forms import in_form_of
-from dbt_lineagex.review.compare.links import links_of
+from dbt_lineagex.review.compare.links import with_links
 from dbt_lineagex.review.compare.node_changes import comparable, is_only_broken, node_change, standing_in
 from dbt_lineagex.review.compare.reach import impacts, to_rebuild
 from dbt_lineagex.review.compare.tagged import new_arrivals
-from dbt_lineagex.review.findings import DIFF_FORMAT_VERSION, VERDICTS, Break, Diff, LinkChange, NodeChange
+from dbt_lineagex.review.findings import DIFF_FORMAT_VERSION, Break, Diff, worst
 from dbt_lineagex.sql.dialects import traits_of
 
 
 @dataclass(frozen=True)
 class Background:
-    """What is known of the sides beside their lineage. Nodes go by their dbt ids."""
+    """What is known of the sides beside their lineage. The keys are dbt ids."""
 
-    saved: bool = False
-    """The base wasn't compiled with the head, so it may be of another target or in another form."""
-    templates: Mapping[str, str] = field(default_factory=dict)
-    """The head's model files."""
-    unseen: Mapping[str, str] = field(default_factory=dict)
-    """Why a node counts as changed although its SQL may not be."""
+    saved: bool
+    """The base was compiled earlier: perhaps for another target, or in the other incremental form."""
+    templates: Mapping[str, str]
+    """The text of each model's file in the head."""
+    unseen: Mapping[str, str]
+    """The nodes that count as changed even if their lineage is the same, each with the reason."""
 
 
 def compare(base: Lineage, head: Lineage, renames: Renames, background: Background) -> Diff:
-    """The head's fingerprints must use the former names in `renames`."""
+    """The head must have been analysed with `renames`, so that a new name alone changes no fingerprint."""
     base = align(base, head, renames)
     before, after = Index(base), Index(head)
     old, new = Index(made_only(base)), Index(made_only(head))
@@ -45,8 +45,17 @@ def compare(base: Lineage, head: Lineage, renames: Renames, background: Backgrou
     kept = sorted(old.nodes.keys() - gone)
     pairs = [comparable(old.nodes[node], new.nodes[node]) for node in kept]
     environments = Environments(pairs if background.saved else (), traits_of(head.dialect))
-    pairs = [(standing_in(b, a) if is_only_broken(a, b, gone, environments) else a, b) for a, b in pairs]
-    changes = {change.id: change for change in _changes(pairs, renames, environments, background)}
+    changes = {}
+    old_nodes, new_nodes = [], []
+    for was, now in pairs:
+        key = now.about.dbt_ids[0] if now.about.dbt_ids else now.id
+        if is_only_broken(was, now, gone, environments):
+            was = standing_in(now, was)
+        compared = in_form_of(was, now, background.templates.get(key, "")) if background.saved else was
+        if change := node_change(compared, now, renames, environments, background.unseen.get(key, "")):
+            changes[change.id] = change
+            old_nodes.append(was)
+            new_nodes.append(now)
     reached = tuple(impacts(before, after, changes.values(), removed))
     broken = [*broken_nodes(before, after), *broken_readers(after, gone)]
     touched = [*(node.id for node in added), *(each.node for each in broken)]
@@ -68,8 +77,7 @@ def compare(base: Lineage, head: Lineage, renames: Renames, background: Backgrou
             *(f"More may be affected{gap.node and ' in ' + gap.node}: {gap.message}." for gap in gaps),
         ),
     )
-    differing = [pair for pair in pairs if pair[1].id in changes]
-    diff = _with_links(diff, [*differing, *((None, n) for n in added), *((n, None) for n in removed)])
+    diff = with_links(diff, old_nodes + removed, new_nodes + added)
     return judged(diff, [*broken, *broken_tests(old, new)])
 
 
@@ -82,7 +90,7 @@ def judged(diff: Diff, breaks: Iterable[Break] = ()) -> Diff:
     broken = {each.node for each in found}
     return replace(
         diff,
-        verdict="breaks" if found else max(verdicts, key=VERDICTS.index),
+        verdict="breaks" if found else worst(*verdicts),
         breaks=tuple(found),
         nodes_changed=tuple(
             replace(c, verdict="breaks") if c.id in broken else c for c in diff.nodes_changed
@@ -90,28 +98,6 @@ def judged(diff: Diff, breaks: Iterable[Break] = ()) -> Diff:
     )
 
 
-def _changes(
-    pairs: Iterable[tuple[Node, Node]], renames: Renames, environments: Environments, background: Background
-) -> Iterator[NodeChange]:
-    for old, new in pairs:
-        key = new.about.dbt_ids[0] if new.about.dbt_ids else new.id
-        alike = in_form_of(old, new, background.templates.get(key, "")) if background.saved else old
-        if change := node_change(alike, new, renames, environments, background.unseen.get(key, "")):
-            yield change
-
-
 def _is_gone(old: Node, new: Node | None) -> bool:
-    """A relation that is still read stays in the graph after its definition has gone."""
+    """A deleted model that something still reads is still a node of the head, but one without a file."""
     return new is None or bool(old.kind != "source" and old.about.path and not new.about.path)
-
-
-def _with_links(diff: Diff, pairs: Iterable[tuple[Node | None, Node | None]]) -> Diff:
-    added, removed, changed = [], [], []
-    for old, new in pairs:
-        before, after = links_of(old), links_of(new)
-        added += [link for ends, link in after.items() if ends not in before]
-        removed += [link for ends, link in before.items() if ends not in after]
-        changed += [
-            LinkChange(before[ends], link) for ends, link in after.items() if before.get(ends, link) != link
-        ]
-    return replace(diff, edges_added=tuple(added), edges_removed=tuple(removed), edges_changed=tuple(changed))

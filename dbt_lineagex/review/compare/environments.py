@@ -13,9 +13,9 @@ _Place = tuple[str, str]
 
 
 class Environments:
-    """Where the head's target keeps what the base's keeps in each schema.
+    """Pairs the schemas of two dbt targets, as when the base is in `prod` and the head in `dev_ann`.
 
-    They are two targets only if no model stands in the same schema on both sides.
+    If any model has the same schema on both sides, they are one target, and `moves` is empty.
     """
 
     def __init__(self, pairs: Iterable[tuple[Node, Node]], traits: Traits) -> None:
@@ -30,7 +30,7 @@ class Environments:
         self.moves = {} if stayed else {old: new for old, new in usual.items() if old != new}
 
     def expects(self, old: Node, new: Node) -> bool:
-        """Whether the head has this node where its target would have the base's."""
+        """Whether the two are the same relation, apart from the difference between the targets."""
         if self._key(old.name) != self._key(new.name):
             return False
         if self._place(new) in (self._place(old), self.moves.get(self._place(old))):
@@ -40,19 +40,13 @@ class Environments:
     def unplaced(self, sql: str) -> str:
         """SQL without the qualifiers that differ between the targets."""
         parts = {part for move in self.moves.items() for place in move for part in place if part}
-        if not parts:
-            return sql
-        return re.sub(
-            rf"""(?<!\w)["`\[]?(?:{"|".join(map(re.escape, parts))})["`\]]?\.""", "", sql, flags=re.I
-        )
+        names = "|".join(map(re.escape, parts))
+        return re.sub(rf"""(?<!\w)["`\[]?(?:{names})["`\]]?\.""", "", sql, flags=re.I) if names else sql
 
     def notes(self) -> list[str]:
         moves = ", ".join(f"{dotted(*old)} as {dotted(*new)}" for old, new in self.moves.items())
-        return (
-            [f"The base is from another target, so its schemas were taken as the head's: {moves}."]
-            if moves
-            else []
-        )
+        note = f"The base is from another target, so its schemas were taken as the head's: {moves}."
+        return [note] if moves else []
 
     def _place(self, node: Node) -> _Place:
         return self._key(node.database), self._key(node.schema)

@@ -3,29 +3,47 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Hashable
+from operator import attrgetter
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from dbt_lineagex.data.lineage import Node
 from dbt_lineagex.review.compare.node_changes import standing_in
 from dbt_lineagex.review.compare.row_changes import row_clauses
-from dbt_lineagex.review.findings import VERDICTS, Diff, Impact, NodeChange, Reach
+from dbt_lineagex.review.findings import (
+    Break,
+    ColumnChange,
+    Diff,
+    Impact,
+    NodeChange,
+    Reach,
+    RowChange,
+    worst,
+)
 from dbt_lineagex.sql.normalise import normalised, normalised_tokens
 from dbt_lineagex.sql.syntax import ANY_SYNTAX
 
-T = TypeVar("T")
-
-# Once lines are joined, the end of a `--` comment can't be told.
+# `form_code` drops line breaks, so a `--` comment would swallow all that follows it.
 _JOINED_LINES = replace(ANY_SYNTAX, line_comment="(?!)")
 
 _TAG = re.compile(r"\{#.*?#\}|\{\{-?\s*(.*?)-?\}\}|\{%[-+]?\s*(.*?)[-+]?%\}", re.DOTALL)
 _SAME_IN_BOTH_FORMS = re.compile(r"(ref|source|config)\s*\(")
 
+_SUBJECTS: dict[type, Callable[[Any], Hashable]] = {
+    NodeChange: attrgetter("id"),
+    ColumnChange: attrgetter("column"),
+    RowChange: lambda row: (row.kind, row.before and row.before.text, row.after and row.after.text),
+    Impact: attrgetter("node", "column", "change"),
+    Reach: attrgetter("node"),
+    Break: attrgetter("node", "message"),
+}
+"""What a finding is about. Where the reviews of both forms have one about the same thing, they are merged."""
+
 
 def form_code(template: str) -> list[str]:
-    """The parts of a model's file that one form may hide: its Jinja, and the SQL in its `if` blocks."""
+    """The words of a model's file that may be in only one form: its Jinja, and the SQL in `if` blocks."""
     parts, depth, end = [], 0, 0
     for tag in _TAG.finditer(template):
         if depth:
@@ -37,10 +55,6 @@ def form_code(template: str) -> list[str]:
     return parts
 
 
-def is_incremental(node: Node) -> bool:
-    return node.about.materialization == "incremental"
-
-
 def same_form(old: Node, full: Node, incremental: Node) -> Node:
     """Which of the head's two forms a saved base is in."""
     for form in (full, incremental):
@@ -50,10 +64,11 @@ def same_form(old: Node, full: Node, incremental: Node) -> Node:
 
 
 def in_form_of(old: Node, new: Node, template: str) -> Node:
-    """The base's node, in the head's form if that is all that sets them apart."""
+    """The node to compare `new` with: `old`, unless it is the same model compiled in the other form."""
+    incremental = old.about.materialization == new.about.materialization == "incremental"
     same_file = old.about.checksum and old.about.checksum == new.about.checksum
     formulas = [[(column.name, column.formula) for column in node.columns] for node in (old, new)]
-    if not (is_incremental(old) and is_incremental(new) and same_file and formulas[0] == formulas[1]):
+    if not (incremental and same_file and formulas[0] == formulas[1]):
         return old
     if _extends(old, new, template) or _extends(new, old, template):
         return standing_in(new, old)
@@ -61,16 +76,12 @@ def in_form_of(old: Node, new: Node, template: str) -> Node:
 
 
 def _extends(longer: Node, shorter: Node, template: str) -> bool:
-    """Whether it has all the other's clauses, and more that only the incremental form would."""
+    """Whether `longer` has every clause of `shorter`, plus some from `{% if is_incremental() %}`."""
     own, others = row_clauses(longer), row_clauses(shorter)
-    if not all(
-        any(
-            a.fingerprint == b.fingerprint or (b.text and normalised(b.text) in normalised(a.text))
-            for a in own
-        )
-        for b in others
-    ):
-        return False
+    for other in others:
+        within = (other.text and normalised(other.text) in normalised(clause.text) for clause in own)
+        if all(clause.fingerprint != other.fingerprint for clause in own) and not any(within):
+            return False
     if (longer.id in longer.tables) != (shorter.id in shorter.tables):
         return longer.id in longer.tables
     further = {token for clause in own for token in normalised_tokens(clause.text)}
@@ -85,66 +96,28 @@ def _meaning(node: Node) -> tuple[object, ...]:
 
 
 def both_forms(full: Diff, incremental: Diff) -> Diff:
-    """All that either review found."""
+    """All that either review found. Which nodes exist is decided by the full form, as the page draws that."""
+    merged: Diff = _merged(full, replace(incremental, nodes_added=(), nodes_removed=()))
     return replace(
-        full,
-        verdict=max(full.verdict, incremental.verdict, key=VERDICTS.index),
-        nodes_changed=tuple(
-            sorted(_joined(full.nodes_changed, incremental.nodes_changed, _id, _one_change), key=_id)
-        ),
-        edges_added=_union(full.edges_added, incremental.edges_added),
-        edges_removed=_union(full.edges_removed, incremental.edges_removed),
-        edges_changed=_union(full.edges_changed, incremental.edges_changed),
-        impacts=_joined(
-            full.impacts, incremental.impacts, lambda i: (i.node, i.column, i.change), _one_impact
-        ),
-        breaks=_joined(full.breaks, incremental.breaks, lambda b: (b.node, b.message), _first),
-        tagged=_union(full.tagged, incremental.tagged),
+        merged,
+        nodes_changed=tuple(sorted(merged.nodes_changed, key=lambda change: change.id)),
         selector=" ".join(sorted({*full.selector.split(), *incremental.selector.split()})),
-        notes=_union(full.notes, incremental.notes),
     )
 
 
-def _one_change(a: NodeChange, b: NodeChange) -> NodeChange:
-    return replace(
-        a,
-        verdict=max(a.verdict, b.verdict, key=VERDICTS.index),
-        fields=_union(a.fields, b.fields),
-        dependencies_added=_union(a.dependencies_added, b.dependencies_added),
-        dependencies_removed=_union(a.dependencies_removed, b.dependencies_removed),
-        columns=_joined(a.columns, b.columns, lambda change: change.column, _first),
-        rows=_joined(
-            a.rows, b.rows, lambda r: (r.kind, r.before and r.before.text, r.after and r.after.text), _first
-        ),
-        opaque=a.opaque or b.opaque,
-    )
+def _merged(first: Any, second: Any) -> Any:
+    """Two accounts of one thing, field by field: the items of both lists, and otherwise the first's word."""
+    if isinstance(first, tuple) and second:
+        others = {_subject(item): item for item in second}
+        items = [_merged(item, others.pop(_subject(item), item)) for item in first]
+        return (*items, *others.values())
+    if isinstance(first, Diff | NodeChange | Impact | Reach):
+        merged = type(first)(*map(_merged, astuple(first), astuple(second)))
+        if isinstance(merged, Diff | NodeChange):
+            return replace(merged, verdict=worst(merged.verdict, second.verdict))
+        return merged
+    return first or second
 
 
-def _one_impact(a: Impact, b: Impact) -> Impact:
-    def one_reach(x: Reach, y: Reach) -> Reach:
-        return Reach(x.node, _union(x.columns, y.columns), x.rows or y.rows, x.possible or y.possible)
-
-    reaches = _joined(a.reaches, b.reaches, lambda reach: reach.node, one_reach)
-    return replace(
-        a, reaches=reaches, exposures=_union(a.exposures, b.exposures), tests=_union(a.tests, b.tests)
-    )
-
-
-def _joined(
-    first: Iterable[T], second: Iterable[T], key: Callable[[T], Hashable], join: Callable[[T, T], T]
-) -> tuple[T, ...]:
-    others = {key(item): item for item in second}
-    joined = [join(item, others.pop(key(item))) if key(item) in others else item for item in first]
-    return (*joined, *others.values())
-
-
-def _union(first: Iterable[T], second: Iterable[T]) -> tuple[T, ...]:
-    return tuple(dict.fromkeys((*first, *second)))
-
-
-def _first(a: T, _: T) -> T:
-    return a
-
-
-def _id(change: NodeChange) -> str:
-    return change.id
+def _subject(item: Hashable) -> Hashable:
+    return _SUBJECTS[type(item)](item) if type(item) in _SUBJECTS else item

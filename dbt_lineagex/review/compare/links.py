@@ -5,29 +5,40 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from dbt_lineagex.data.edges import REFERENCED, surest
 from dbt_lineagex.data.lineage import Edge, Node
 from dbt_lineagex.query.index import edges_of
-from dbt_lineagex.review.findings import Link
+from dbt_lineagex.review.findings import Diff, Link, LinkChange
 
-Ends = tuple[str, str, str]
-"""The source's node and column, then the column that it feeds."""
-
-
-def links_of(node: Node | None) -> dict[Ends, Link]:
-    return joined(node.id, edges_of(node)) if node else {}
+Ends = tuple[str, str, str, str]
+"""The source's node and column, then the node and column that it feeds."""
 
 
-def joined(node: str, edges: Iterable[tuple[Edge, str]]) -> dict[Ends, Link]:
+def with_links(diff: Diff, old: Iterable[Node], new: Iterable[Node]) -> Diff:
+    """With the differences between the edges of these nodes of the base, and those of the head."""
+    before, after = (
+        {ends: link for node in nodes for ends, link in links(node.id, edges_of(node)).items()}
+        for nodes in (old, new)
+    )
+    changed = (LinkChange(before[ends], now) for ends, now in after.items() if before.get(ends, now) != now)
+    return replace(
+        diff,
+        edges_added=tuple(link for ends, link in after.items() if ends not in before),
+        edges_removed=tuple(link for ends, link in before.items() if ends not in after),
+        edges_changed=tuple(changed),
+    )
+
+
+def links(node: str, edges: Iterable[tuple[Edge, str]]) -> dict[Ends, Link]:
+    """One link for each pair of columns. Each edge comes with the column of `node` that it feeds."""
     groups: dict[Ends, list[Edge]] = defaultdict(list)
     for edge, column in edges:
-        groups[edge.node, edge.column, column].append(edge)
+        groups[edge.node, edge.column, node, column].append(edge)
     return {
         ends: Link(
-            source_node=ends[0],
-            source_column=ends[1],
-            node=node,
-            column=ends[2],
+            *ends,
             kinds=tuple(sorted({edge.kind for edge in group})),
             direct=any(edge.kind not in REFERENCED for edge in group),
             certainty=surest(edge.certainty for edge in group),

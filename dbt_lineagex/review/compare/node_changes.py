@@ -17,7 +17,7 @@ from dbt_lineagex.review.findings import FieldChange, NodeChange
 
 
 def comparable(old: Node, new: Node) -> tuple[Node, Node]:
-    """Both without the columns that the project doesn't make, and that may come and go with the YAML."""
+    """Both, without the columns that are only documented or guessed: an edit of the YAML changes no data."""
     same_seed = new.kind == "seed" and old.about.checksum == new.about.checksum
     if same_seed or not (_makes_columns(old) and _makes_columns(new)):
         return replace(old, columns=()), replace(new, columns=())
@@ -26,7 +26,9 @@ def comparable(old: Node, new: Node) -> tuple[Node, Node]:
     shared = {column.name for column in old.columns} & {column.name for column in new.columns}
 
     def keep(node: Node) -> Node:
-        return replace(node, columns=tuple(c for c in node.columns if c.name in shared or not _is_hearsay(c)))
+        return replace(
+            node, columns=tuple(c for c in node.columns if c.name in shared or not _is_unconfirmed(c))
+        )
 
     return keep(old), keep(new)
 
@@ -48,9 +50,7 @@ def node_change(
         rows=tuple(row_changes(old, new)) if readable else (),
         opaque=_opaque(old, new, environments) or unseen,
     )
-    altered = any(field.field != "path" for field in fields) or any(
-        c.change != "added" for c in change.columns
-    )
+    altered = any(f.field != "path" for f in fields) or any(c.change != "added" for c in change.columns)
     if altered or change.rows or change.opaque or change.dependencies_removed:
         return replace(change, verdict="changes", sql_before=old.sql)
     if fields or change.columns or change.dependencies_added:
@@ -62,7 +62,7 @@ def _makes_columns(node: Node) -> bool:
     return node.resolved and node.kind not in ("source", "external")
 
 
-def _is_hearsay(column: Column) -> bool:
+def _is_unconfirmed(column: Column) -> bool:
     return column.presence in ("guessed", "documented") or is_star_copy(column)
 
 
@@ -80,19 +80,16 @@ def _fields(old: Node, new: Node, environments: Environments) -> Iterator[FieldC
     }
     for setting in sorted(before.settings.keys() | after.settings.keys()):
         pairs[setting] = before.settings.get(setting, ""), after.settings.get(setting, "")
-    if not environments.expects(old, new) and {before.materialization, after.materialization} != {
-        "ephemeral"
-    }:
-        pairs["relation"] = (
-            dotted(old.database, old.schema, old.name),
-            dotted(new.database, new.schema, new.name),
-        )
+    ephemeral = before.materialization == after.materialization == "ephemeral"
+    if not ephemeral and not environments.expects(old, new):
+        was, now = (dotted(node.database, node.schema, node.name) for node in (old, new))
+        pairs["relation"] = was, now
         pairs.pop("schema", None)
     return (FieldChange(field, *values) for field, values in pairs.items() if values[0] != values[1])
 
 
 def is_only_broken(old: Node, new: Node, gone: Collection[str], environments: Environments) -> bool:
-    """Whether it is broken by what it reads. That its lineage then falls apart is no further finding."""
+    """Whether it wasn't edited, but something that it reads broke it. Then only the break is reported."""
     broken = _errors(new) > _errors(old) or any(table in gone for table in new.tables)
     # A table's columns come from its DDL, which is not part of its SQL.
     return broken and new.kind != "table" and not _is_edited(old, new, environments)
@@ -128,7 +125,7 @@ def _errors(node: Node) -> int:
 
 def _unknown(node: Node) -> str:
     """Why its fingerprints may not cover all that its code does."""
-    # The catalog may list the columns of a star that couldn't be expanded, but not what they mean.
+    # Where a star couldn't be expanded, the catalog may give the columns' names, but never their formulas.
     stars = (gap(node.id, each.code) for each in node.diagnostics if each.code == "unexpanded_star")
     found = doubt(node) or next(stars, None)
     if found is None or (found.code in CODES and CODES[found.code].severity == "error"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from difflib import SequenceMatcher
 from functools import partial
@@ -12,8 +13,8 @@ from dbt_lineagex.sql.normalise import normalised, normalised_tokens
 
 _Pairs = list[tuple[Clause, Clause]]
 
-_MOST_RIVALS = 40
-"""Clauses keep their order far more often than not, so an edited one's old form is among the next few."""
+_MOST_COMPARED = 40
+"""An edited clause is compared with only so many old ones. Clauses seldom move, so the next few will do."""
 
 
 def row_changes(old: Node, new: Node) -> list[RowChange]:
@@ -23,15 +24,16 @@ def row_changes(old: Node, new: Node) -> list[RowChange]:
     before, after = row_clauses(old), row_clauses(new)
     equal = _take(before, after, lambda clause: (clause.fingerprint, clause.block))
     equal += _take(before, after, lambda clause: clause.fingerprint)
-    # Such a clause reads something that has changed, which is better shown where it has.
-    alike = _take(before, after, lambda clause: clause.text and (clause.variant, normalised(clause.text)))
-    edited = _take_closest(before, after)
+    # With the same text and a new fingerprint, a clause reads something that changed. It is listed only
+    # if no clause was edited, since the edit is the better explanation.
+    same_text = _take(before, after, lambda c: c.text and (c.variant, normalised(c.text)))
+    edited = _take(before, after, lambda clause: clause.kind, closest=True)
     changes = [RowChange(b.kind, "changed", _state(a), _state(b)) for a, b in edited]
     changes += [RowChange(clause.kind, "added", after=_state(clause)) for clause in after]
     changes += [RowChange(clause.kind, "removed", before=_state(clause)) for clause in before]
     return (
         sorted(changes, key=_line)
-        or [RowChange(b.kind, "changed", _state(a), _state(b)) for a, b in alike]
+        or [RowChange(b.kind, "changed", _state(a), _state(b)) for a, b in same_text]
         or [RowChange(b.kind, "moved", _state(a), _state(b)) for a, b in _moved(equal)]
         or [RowChange("other", "changed")]
     )
@@ -41,28 +43,18 @@ def row_clauses(node: Node) -> list[Clause]:
     return [clause for clause in node.clauses if not clause.local]
 
 
-def _take(before: list[Clause], after: list[Clause], key: Callable[[Clause], Hashable]) -> _Pairs:
-    """Take the clauses of one kind and key out of both lists, in pairs."""
-    waiting: dict[Hashable, list[Clause]] = {}
+def _take(
+    before: list[Clause], after: list[Clause], key: Callable[[Clause], Hashable], *, closest: bool = False
+) -> _Pairs:
+    """Take the clauses of one kind and key out of both lists, in pairs: in order, or else by likeness."""
+    waiting: dict[Hashable, list[Clause]] = defaultdict(list)
     for clause in before:
-        waiting.setdefault((clause.kind, key(clause)), []).append(clause)
-    pairs = [(twins.pop(0), c) for c in after if key(c) and (twins := waiting.get((c.kind, key(c))))]
-    return _removing(pairs, before, after)
-
-
-def _take_closest(before: list[Clause], after: list[Clause]) -> _Pairs:
-    pairs: _Pairs = []
-    unpaired: dict[str, list[Clause]] = {}
-    for old in before:
-        unpaired.setdefault(old.kind, []).append(old)
+        waiting[clause.kind, key(clause)].append(clause)
+    pairs = []
     for clause in after:
-        if rivals := unpaired.get(clause.kind):
-            closest = max(rivals[:_MOST_RIVALS], key=partial(_likeness, clause))
-            pairs.append((rivals.pop(rivals.index(closest)), clause))
-    return _removing(pairs, before, after)
-
-
-def _removing(pairs: _Pairs, before: list[Clause], after: list[Clause]) -> _Pairs:
+        if key(clause) and (olds := waiting[clause.kind, key(clause)]):
+            old = max(olds[:_MOST_COMPARED], key=partial(_likeness, clause)) if closest else olds[0]
+            pairs.append((olds.pop(olds.index(old)), clause))
     for side, clauses in enumerate((before, after)):
         taken = {id(pair[side]) for pair in pairs}
         clauses[:] = [clause for clause in clauses if id(clause) not in taken]

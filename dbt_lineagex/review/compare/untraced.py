@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.traversal import reachable
-from dbt_lineagex.review.findings import VERDICTS, Diff, Verdict
+from dbt_lineagex.review.findings import Diff, Verdict, worst
 from dbt_lineagex.review.sides.side import Side
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.names import split_name
@@ -89,8 +89,7 @@ def with_statements(diff: Diff, statements: Sequence[Untraced]) -> Diff:
     others = [each for each in statements if each.table not in shown]
     verdicts: list[Verdict] = ["additive" if each.function and each.is_new else "changes" for each in others]
     notes = (f"{each.place} differs, and lineage doesn't show what it does." for each in others)
-    verdict = max([diff.verdict, *verdicts], key=VERDICTS.index)
-    return replace(diff, verdict=verdict, notes=(*notes, *diff.notes))
+    return replace(diff, verdict=worst(diff.verdict, *verdicts), notes=(*notes, *diff.notes))
 
 
 def _statements(side: Side, lineage: Lineage) -> Iterator[Untraced]:

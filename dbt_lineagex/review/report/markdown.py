@@ -11,7 +11,7 @@ from dbt_lineagex.review.report import sections
 from dbt_lineagex.review.report.sections import Code, Finding, Section, Words
 
 MARKER = "<!-- dbt-lineagex diff -->"
-"""By this a workflow finds its earlier comment."""
+"""A workflow looks for this to find the comment that it should update."""
 
 _MOST_BYTES = 65_000
 """GitHub takes 65,536 characters. The rest is room for the line that says what was left out."""
@@ -23,7 +23,7 @@ _LINKING = re.compile(r"[@#]|:(?=//)|(?<=www)\.")
 
 
 def markdown(diff: Diff) -> str:
-    """The gravest comes first, so that what a very long review loses matters least."""
+    """The most serious findings come first, since a very long review is cut off at the end."""
     blocks = [
         f"{MARKER}\n### Lineage review: {diff.verdict}\n\n"
         f"{sections.totals(diff).capitalize()}, {_sentence(sections.sides(diff))}.\n",
@@ -38,9 +38,8 @@ def markdown(diff: Diff) -> str:
         size += len(block.encode()) + 1
         if size > _MOST_BYTES:
             left = counted(sum(each.startswith("- ") for each in blocks[position:]), "more finding")
-            blocks[position:] = [
-                f"\n_Left out, to fit a comment: {left}. See diff.html or lineage_diff.json._"
-            ]
+            notice = f"\n_Left out, to fit a comment: {left}. See diff.html or lineage_diff.json._"
+            blocks[position:] = [notice]
             break
     return "\n".join(blocks) + "\n"
 
@@ -71,7 +70,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"- {_sentence(finding.words)}"
     if lines := [f"{sign} {_cut(line)}" for sign, line in sections.code_lines(finding)]:
         yield from (f"  {line}" for line in _fenced("diff", lines))
-    for words in sections.reach_words(finding.impact) if finding.impact else ():
+    for words in sections.reach_words(finding.impact):
         yield f"  - {_sentence(words)}"
 
 

@@ -86,7 +86,7 @@ def sections(diff: Diff) -> Iterator[Section]:
         yield Section(change.id, "changed", change.path, findings)
     for node in diff.nodes_added:
         words = [f"new {_kind(node)} with {counted(len(node.columns), 'column')}"]
-        words += [", reading ", *listed([Code(table)] for table in node.tables)] if node.tables else []
+        words += [", reading ", *_listed([Code(table)] for table in node.tables)] if node.tables else []
         yield Section(node.id, "added", node.about.path, [Finding(words)])
 
 
@@ -98,40 +98,34 @@ def break_words(found: Break) -> Words:
 def tag_words(arrivals: Iterable[TagArrival]) -> Iterator[Words]:
     tags = defaultdict(list)
     for each in arrivals:
-        tags[each.hashed, f"{each.node}.{each.column}", f"{each.source_node}.{each.source_column}"].append(
-            each.tag
-        )
+        place, source = f"{each.node}.{each.column}", f"{each.source_node}.{each.source_column}"
+        tags[each.hashed, place, source].append([Code(each.tag)])
     for (hashed, place, source), names in sorted(tags.items()):
-        tagged = listed([Code(name)] for name in names)
-        yield [
-            Code(place),
-            " carries ",
-            Code(source),
-            ", tagged ",
-            *tagged,
-            ", hashed" if hashed else ", unhashed",
-        ]
+        form = ", hashed" if hashed else ", unhashed"
+        yield [Code(place), " carries ", Code(source), ", tagged ", *_listed(names), form]
 
 
-def reach_words(impact: Impact) -> Iterator[Words]:
+def reach_words(impact: Impact | None) -> Iterator[Words]:
+    if impact is None:
+        return
     verb = "fed " if impact.change == "removed" else "reaches "
     if impact.reaches:
-        yield [verb, *listed(map(_reach, impact.reaches))]
+        yield [verb, *_listed(map(_reach, impact.reaches))]
     elif not impact.exposures:
         yield ["no other node read it" if impact.change == "removed" else "reaches nothing downstream"]
     if impact.exposures:
-        names = listed([Code(exposure.split(".", 2)[-1])] for exposure in impact.exposures)
+        names = _listed([Code(exposure.split(".", 2)[-1])] for exposure in impact.exposures)
         yield [verb, "the exposure " if len(impact.exposures) == 1 else "the exposures ", *names]
 
 
-def listed(items: Iterable[Words]) -> Words:
+def _listed(items: Iterable[Words]) -> Words:
     every = list(items)
     words = [word for item in every[:_LISTED] for word in (", ", *item)][1:]
     return [*words, f" and {len(every) - _LISTED:,} more"] if len(every) > _LISTED else words
 
 
 def code_lines(finding: Finding) -> list[tuple[str, str]]:
-    """Its before and after, as signs and lines: those that differ, and a few around them."""
+    """A unified diff of its before and after. Each line comes with its sign: `+`, `-` or a space."""
     old, new = (
         [line for text in side for line in _lines_of(text)] for side in (finding.before, finding.after)
     )
@@ -165,19 +159,17 @@ def _kind(node: Node) -> str:
 
 
 def _whole_node(change: NodeChange) -> Iterator[Finding]:
-    for verb, nodes in (
-        ("now reads ", change.dependencies_added),
-        ("no longer reads ", change.dependencies_removed),
-    ):
+    dependencies = {"now reads ": change.dependencies_added, "no longer reads ": change.dependencies_removed}
+    for verb, nodes in dependencies.items():
         if nodes:
-            yield Finding([verb, *listed([Code(node)] for node in nodes)])
+            yield Finding([verb, *_listed([Code(node)] for node in nodes)])
     for field in change.fields:
         before, after = (Code(value) if value else "unset" for value in (field.before, field.after))
         name = field.field.replace("column_order", "column order")
-        same = field.before == field.after
-        yield Finding(
-            [f"{name}: a masked secret changed"] if same else [f"{name}: was ", before, ", is now ", after]
-        )
+        if field.before == field.after:
+            yield Finding([f"{name}: a masked secret changed"])
+        else:
+            yield Finding([f"{name}: was ", before, ", is now ", after])
     if change.opaque:
         yield Finding([f"counts as changed: {change.opaque}"])
     yield from map(_rows, change.rows)
@@ -200,9 +192,8 @@ def _rows(change: RowChange) -> Finding:
 def _clause(state: ClauseState | None, change: RowChange) -> list[str]:
     if state is None or not state.text:
         return []
-    return [
-        f"{state.text}  -- in {state.block or 'the outer query'}" if change.change == "moved" else state.text
-    ]
+    place = f"  -- in {state.block or 'the outer query'}" if change.change == "moved" else ""
+    return [state.text + place]
 
 
 def _column(change: ColumnChange) -> Finding:
@@ -225,10 +216,8 @@ def _column(change: ColumnChange) -> Finding:
     if before != after:
         return Finding(words, before, after)
     if old and old.steps and change.aspects == ("formula",):
-        is_masked = any(MASK in line for line in before)
-        words.append(
-            f" (the text is the same, but not {'a masked secret' if is_masked else 'what it refers to'})"
-        )
+        what = "a masked secret" if any(MASK in line for line in before) else "what it refers to"
+        words.append(f" (the text is the same, but not {what})")
     return Finding(words)
 
 

@@ -19,7 +19,7 @@ _CHANGES: dict[str, tuple[str, Style]] = {
 
 
 def text_lines(diff: Diff) -> Iterator[str]:
-    """The gravest comes last, where a long review leaves the reader."""
+    """The most serious findings come last, so that they are on the screen when a long review ends."""
     yield f"Changes {_sentence(sections.sides(diff))}"
     for section in sections.sections(diff):
         sign, style = _CHANGES[section.change]
@@ -40,7 +40,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"    {_sentence(finding.words)}"
     for sign, line in sections.code_lines(finding):
         yield "      " + paint(f"{sign} {line}", _SIGNS[sign])
-    for words in sections.reach_words(finding.impact) if finding.impact else ():
+    for words in sections.reach_words(finding.impact):
         yield f"      {_sentence(words)}"
 
 

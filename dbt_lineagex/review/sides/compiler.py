@@ -1,4 +1,4 @@
-"""A project's files -> a side, by way of dbt."""
+"""Have dbt compile a copy of a project's files, and read the result as a side."""
 
 from __future__ import annotations
 
@@ -17,9 +17,8 @@ from dbt_lineagex.review.sides.dbt_program import Dbt, DbtFailed
 from dbt_lineagex.review.sides.project_files import ProjectFiles
 from dbt_lineagex.review.sides.side import Side, read_side, read_sql
 
-# Hooks are left out, as compiling one runs its queries; generic tests, as they are many and say nothing new.
+# Not hooks, since compiling one runs its queries. Not generic tests, whose columns the manifest gives.
 _QUERIES = ("resource_type:model", "resource_type:snapshot", "test_type:singular")
-_DIRECT_ONLY = {"DBT_INDIRECT_SELECTION": "empty"}
 _MISSING = re.compile(r"depends on a (?:node|source) named '(?:[^'.]+\.)?([^']+)'")
 
 
@@ -46,24 +45,19 @@ def compile_side(
 def _compile(copy: Path, dbt: Dbt, catalog: bool) -> Side:
     manifest, listing = copy / "target" / "manifest.json", copy / "target" / "catalog.json"
     if catalog:
-        # If only the catalog is at fault, a plain compile will work; if not, it will say what is.
+        # If this fails, the compile below either works without a catalog or reports the real error.
         with suppress(DbtFailed):
-            dbt.run(
-                copy, "docs", "generate", "-s", *_QUERIES, "resource_type:seed", "source:*", env=_DIRECT_ONLY
-            )
+            dbt.run(copy, "docs", "generate", "-s", *_QUERIES, "resource_type:seed", "source:*")
     if not listing.is_file():
-        dbt.run(copy, "compile", "-s", *_QUERIES, env=_DIRECT_ONLY)
+        dbt.run(copy, "compile", "-s", *_QUERIES)
     return read_side(manifest, listing if listing.is_file() else None, copy)
 
 
 def _with_incremental_forms(side: Side, copy: Path, dbt: Dbt, say: Callable[[str], None]) -> Side:
-    keys = {d.key for d in side.project.declarations if d.sql and d.about.materialization == "incremental"}
-    if not keys:
+    if not (keys := side.incremental_models):
         return side
     try:
-        dbt.run(
-            copy, "compile", "-s", "config.materialized:incremental", env=_DIRECT_ONLY | {FORM_VARIABLE: "1"}
-        )
+        dbt.run(copy, "compile", "-s", "config.materialized:incremental", env={FORM_VARIABLE: "1"})
     except DbtFailed as failure:
         # dbt's words may quote SQL, so they stay out of the review.
         say(f"dbt can't compile the incremental forms: {' '.join(str(failure).split())}")

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from dbt_lineagex.review.sides.git.trees import write_out
+from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.review.sides.project_files import PACKAGES_FOLDER, PROJECT_FILE, ProjectFiles
 
 FORM_VARIABLE = "LINEAGEX_INCREMENTAL"
 """Set in dbt's environment, it has incremental models compile as they do once their table exists."""
 
 _FORM_FOLDER = "lineagex_diff_macros"
-# dbt's own macro looks for the table, so only one of a model's two forms would ever be seen.
+# Replaces dbt's macro, which asks whether the table exists, so that we can compile a model in both forms.
 _FORM_MACRO = """
 {% macro is_incremental() %}
   {{ return(execute and model.config.materialized == 'incremental' and env_var('VARIABLE', '') != '') }}
@@ -27,18 +28,31 @@ _LEFT_OUT = ("on-run-start", "on-run-end", "target-path", "log-path")
 
 
 def write_copy(sources: ProjectFiles, scratch: Path) -> Path:
-    """The folder that holds the copy. Whatever the project reads outside itself keeps its relative place."""
+    """Returns the copy's folder. Files outside the project, as in `../shared`, keep their relative places."""
     folder = sources.folder
     files = {path: _OWN_FORM_MACRO.sub(rb"\1_replaced", data) for path, data in sources.files.items()}
     files[folder / PROJECT_FILE] = yaml.safe_dump(_settings(sources.settings), sort_keys=False).encode()
     files[folder / _FORM_FOLDER / "is_incremental.sql"] = _FORM_MACRO.encode()
     top = Path(os.path.commonpath([folder, *files]))
-    write_out(files, top, scratch)
+    _write_out(files, top, scratch)
     return scratch / folder.relative_to(top)
 
 
 def write_packages(sources: ProjectFiles, copy: Path) -> None:
-    write_out(sources.installed | sources.local, sources.folder, copy)
+    _write_out(sources.installed | sources.local, sources.folder, copy)
+
+
+def _write_out(files: Mapping[Path, bytes], top: Path, scratch: Path) -> None:
+    """Copy files that lie below `top` to the same places below `scratch`."""
+    try:
+        for path, content in files.items():
+            copy = scratch / path.relative_to(top)
+            if ".." in path.parts:
+                raise InputError(f"{path} leads out of its folder; the commit that holds it is damaged.")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Can't write to the temporary folder {scratch}: {error.strerror}.") from None
 
 
 def _settings(settings: dict[str, Any]) -> dict[str, Any]:

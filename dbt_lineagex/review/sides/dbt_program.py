@@ -13,17 +13,19 @@ from pathlib import Path
 
 from dbt_lineagex.data.errors import InputError
 
-_QUIET = {
+_SETTINGS = {
+    "DBT_INDIRECT_SELECTION": "empty",  # Selecting a model doesn't select its tests.
+    "DBT_LOG_LEVEL": "error",
     "DO_NOT_TRACK": "1",
     "DBT_LINEAGEX_ENABLED": "false",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "PYTHONIOENCODING": "utf-8",
 }
-_OURS = re.compile(
+_NOT_INHERITED = re.compile(
     r"DBT_(ENGINE_)?(PROJECT_DIR|TARGET_PATH|LOG_\w+|WRITE_JSON|WARN_ERROR\w*|INDIRECT_SELECTION|EMPTY|SAMPLE"
     r"|DEFER\w*|FAVOR_STATE\w*|(EXCLUDE_)?RESOURCE_TYPES|PARTIAL_PARSE_FILE\w+|USE_COLORS|QUIET|DEBUG)"
 )
-"""Settings that would send dbt back to the real project, or have it compile less or otherwise."""
+"""The user's variables that would point dbt at the real project, or change what it compiles or prints."""
 _CLOCK_OR_COLOUR = re.compile(r"\x1b\[[\d;]*m|^(?:\x1b\[0m)?\d\d:\d\d:\d\d {1,2}", re.MULTILINE)
 _SHOWN_LINES = 20
 
@@ -73,13 +75,13 @@ class Dbt:
             "--vars": self.vars,
         }
         arguments = [str(word) for option in options.items() if option[1] for word in option]
-        inherited = {name: value for name, value in os.environ.items() if not _OURS.fullmatch(name)}
+        inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
         places = {"DBT_TARGET_PATH": str(copy / "target"), "DBT_LOG_PATH": str(copy / "logs")}
         try:
             result = subprocess.run(
                 [str(self.program), *command, *arguments],
                 cwd=self.project_dir if self.project_dir.is_dir() else copy,
-                env={**inherited, **_QUIET, **places, "DBT_LOG_LEVEL": "error", **(env or {})},
+                env={**inherited, **_SETTINGS, **places, **(env or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -52,13 +52,13 @@ class ProjectFiles:
     settings: dict[str, Any]
     """dbt_project.yml."""
     files: dict[Path, bytes]
-    """The project's own, and its local packages' where they lie."""
+    """The files of the project and of its local packages."""
     local: dict[Path, bytes]
-    """The local packages again, where dbt installs them."""
+    """The local packages' files again, at the paths where dbt installs them."""
     installed: dict[Path, bytes]
-    """The other packages, as `dbt deps` last left them."""
+    """The files of the remote packages, as `dbt deps` last left them."""
     wanted: tuple[str, ...]
-    """The other packages, as the project asks for them."""
+    """The entries for remote packages in packages.yml. `locked` has those in the lock file."""
     locked: tuple[str, ...]
 
 
@@ -89,7 +89,7 @@ def _own_files(tree: Tree, folder: Path) -> dict[Path, bytes]:
 
 
 def _packages(tree: Tree, folder: Path) -> tuple[dict[str, Path], list[str]]:
-    """The local packages by name, theirs included, and the requests for all others."""
+    """The folder of each local package, nested ones included, and the entries for remote packages."""
     local: dict[str, Path] = {}
     wanted: list[str] = []
     homes = [folder]
@@ -112,12 +112,10 @@ def _packages(tree: Tree, folder: Path) -> tuple[dict[str, Path], list[str]]:
 
 def _installed(tree: Tree, folder: Path, settings: dict[str, Any], skip: set[str]) -> dict[Path, bytes]:
     shelf = _place(folder, settings.get("packages-install-path", PACKAGES_FOLDER))
-    files = {}
+    files: dict[Path, bytes] = {}
     for name in tree.names(shelf):
         if name not in skip and tree.read(shelf / name / PROJECT_FILE) is not None:
-            files.update(
-                _moved(_own_files(tree, shelf / name), shelf / name, folder / PACKAGES_FOLDER / name)
-            )
+            files |= _moved(_own_files(tree, shelf / name), shelf / name, folder / PACKAGES_FOLDER / name)
     return files
 
 

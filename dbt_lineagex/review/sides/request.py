@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,14 +12,14 @@ from msgspec.structs import replace
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage
-from dbt_lineagex.data.project import Project, Script
+from dbt_lineagex.data.project import Script
 from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
-from dbt_lineagex.inputs.sql_files import SUFFIXES, read_scripts
+from dbt_lineagex.inputs.sql_files import SUFFIXES, as_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.review.sides.dbt_program import Dbt
 from dbt_lineagex.review.sides.git.repository import Repository
-from dbt_lineagex.review.sides.git.trees import CommitTree, Tree, write_out
-from dbt_lineagex.review.sides.project_files import LOCK_FILE, PROJECT_FILE, ProjectFiles, gather
+from dbt_lineagex.review.sides.git.trees import CommitTree, Tree
+from dbt_lineagex.review.sides.project_files import LOCK_FILE, PROJECT_FILE, gather
 from dbt_lineagex.review.sides.saved.reading import (
     read_artefacts,
     read_saved,
@@ -60,31 +59,29 @@ def load_sides(request: Request, say: Callable[[str], None]) -> Sides:
     saved = read_saved(request.base, want_lineage=bool(request.sql)) if request.base else None
     if request.catalog:
         read_catalog(request.catalog)  # A wrong file is better found before compiling.
-    commits, old, new = _trees(request.refs, places)
+    old, new = _trees(request.refs, places)
     base, head = _sql_sides(request, places, old, new) if request.sql else _dbt_sides(request, old, new, say)
     loaded = saved or base or Side(replace(head.project, declarations=(), scripts=(), tests=(), exposures=()))
-    return Sides(*((loaded, head) if request.sql else _share_catalog(request, loaded, head)), commits)
+    if not request.sql:
+        loaded, head = _share_catalog(request, loaded, head)
+    return Sides(loaded, head, (old.commit if old else "", new.commit))
 
 
-def _trees(refs: Sequence[str], places: Sequence[Path]) -> tuple[tuple[str, str], Tree | None, Tree]:
+def _trees(refs: Sequence[str], places: Sequence[Path]) -> tuple[CommitTree | None, Tree]:
     if not refs:
-        return ("", ""), None, Tree()
+        return None, Tree()
     repository = Repository.holding(places[0])
     for place in places:
         if not place.is_relative_to(repository.root) or repository.ignores(place):
             raise InputError(f"git doesn't keep {place} in {repository.root}, so no commit has it.")
     if len(refs) == 1:
-        commit = repository.merge_base(refs[0])
-        return (commit, ""), CommitTree(repository, commit, f"{refs[0]} ({commit[:7]})"), Tree()
-    first, second = map(repository.commit, refs)
-    old, new = (
-        CommitTree(repository, c, f"{ref} ({c[:7]})") for ref, c in zip(refs, (first, second), strict=True)
-    )
-    return (first, second), old, new
+        return CommitTree(repository, repository.merge_base(refs[0]), refs[0]), Tree()
+    old, new = (CommitTree(repository, repository.commit(ref), ref) for ref in refs)
+    return old, new
 
 
-def _noting_ignored(side: Side, tree: Tree | None, among: Callable[[Path], bool]) -> Side:
-    paths = sorted(filter(among, tree.borrowed)) if isinstance(tree, CommitTree) else []
+def _noting_ignored(side: Side, ignored: Iterable[Path]) -> Side:
+    paths = sorted(ignored)
     if not paths:
         return side
     more = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
@@ -93,32 +90,32 @@ def _noting_ignored(side: Side, tree: Tree | None, among: Callable[[Path], bool]
 
 
 def _sql_sides(
-    request: Request, places: Sequence[Path], old: Tree | None, new: Tree
+    request: Request, places: Sequence[Path], old: CommitTree | None, new: Tree
 ) -> tuple[Side | None, Side]:
-    before, after = _scripts(old, places) if old else [], _scripts(new, places)
+    before, after = _sql_files(old, places) if old else {}, _sql_files(new, places)
     for place in places:
-        if not any(tree and tree.files(place, _is_sql) for tree in (old, new)):
+        if not any(path.is_relative_to(place) for path in before | after):
             raise InputError(f"There is no .sql file at {place}.")
-    head = read_project(after, request.sql_options)
+    head = read_project(_scripts(after, places), request.sql_options)
     if not old:
         return None, Side(head)
-    # Read once, a connection gives both sides the same catalog.
-    offline = read_project(before, dataclasses.replace(request.sql_options, conn=None, dialect=head.dialect))
-    base = replace(head, scripts=offline.scripts, functions=offline.functions)
-    return Side(base), _noting_ignored(Side(head), old, _is_sql)
+    # The database is asked only once, so that both sides have the same catalog.
+    offline = dataclasses.replace(request.sql_options, conn=None, dialect=head.dialect)
+    own = read_project(_scripts(before, places), offline)
+    base = replace(head, scripts=own.scripts, functions=own.functions)
+    return Side(base), _noting_ignored(Side(head), filter(_is_sql, old.borrowed))
 
 
-def _scripts(tree: Tree, places: Sequence[Path]) -> list[Script]:
-    files = {path: data for place in places for path, data in tree.files(place, _is_sql).items()}
-    here = Path.cwd().resolve()
-    inside = all(place.is_relative_to(here) for place in places)
-    top = here if inside else Path(os.path.commonpath([place.parent for place in places]))
-    with tempfile.TemporaryDirectory(prefix="lineagex-") as scratch:
-        write_out(files, top, Path(scratch))
-        copies = (place.relative_to(top) for place in places)
-        return read_scripts(
-            [copy for copy in copies if Path(scratch, copy).exists() and files], Path(scratch)
-        )
+def _sql_files(tree: Tree, places: Sequence[Path]) -> dict[Path, bytes]:
+    return {path: data for place in places for path, data in tree.files(place, _is_sql).items()}
+
+
+def _scripts(files: dict[Path, bytes], places: Sequence[Path]) -> list[Script]:
+    """Their paths start at the working directory or, if some are outside it, at the places' common parent."""
+    top = Path.cwd().resolve()
+    if not all(place.is_relative_to(top) for place in places):
+        top = Path(os.path.commonpath([place.parent for place in places]))
+    return as_scripts({path.relative_to(top): data for path, data in files.items()})
 
 
 def _is_sql(path: Path) -> bool:
@@ -126,34 +123,29 @@ def _is_sql(path: Path) -> bool:
 
 
 def _dbt_sides(
-    request: Request, old: Tree | None, new: Tree, say: Callable[[str], None]
+    request: Request, old: CommitTree | None, new: Tree, say: Callable[[str], None]
 ) -> tuple[Side | None, Side]:
     if request.manifest:
         return None, read_artefacts(request.manifest, request.dbt.project_dir)
     cache = request.state / "diff" if request.state and request.cache else None
     compiler = Compiler(request.dbt, catalog=request.catalog is None, cache=cache, say=say)
-    after = _sources(new, request.dbt.project_dir)
-    before = old and gather(old, request.dbt.project_dir)
-    working = gather(Tree(), request.dbt.project_dir) if isinstance(new, CommitTree) else after
-    if not before:
+    folder = request.dbt.project_dir
+    if not (after := gather(new, folder)):
+        raise InputError(
+            f"In {new.label} there is no {PROJECT_FILE} in {folder}; name the project with --project-dir,"
+            " or a folder of plain SQL with --sql."
+        )
+    before = gather(old, folder) if old else None
+    working = gather(Tree(), folder) if new.commit else after
+    if not (old and before):
         return None, compiler.one(after, working)
     base, head = compiler.pair(before, after, working)
-    return base, _noting_ignored(head, old, lambda path: path in before.files and path.name != LOCK_FILE)
-
-
-def _sources(tree: Tree, folder: Path) -> ProjectFiles:
-    if sources := gather(tree, folder):
-        return sources
-    raise InputError(
-        f"In {tree.label} there is no {PROJECT_FILE} in {folder}; name the project with --project-dir,"
-        " or a folder of plain SQL with --sql."
-    )
+    return base, _noting_ignored(head, (p for p in old.borrowed & before.files.keys() if p.name != LOCK_FILE))
 
 
 def _share_catalog(request: Request, base: Side | Lineage, head: Side) -> tuple[Side | Lineage, Side]:
-    """The freshest word on each relation counts: the warehouse's now, then what earlier runs saved."""
+    """Each relation's columns come from the newest catalog that has it: this run's, then earlier runs'."""
     projects = [head.project, base.project] if isinstance(base, Side) else [head.project]
-    donors: list[Project]
     if request.catalog:
         donors = [with_catalog_file(project, request.catalog) for project in projects]
     else:

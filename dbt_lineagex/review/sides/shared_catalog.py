@@ -12,9 +12,9 @@ from dbt_lineagex.data.project import Declaration, Name, Project, StoredColumn, 
 
 
 def with_catalog(project: Project, donors: Sequence[Project]) -> Project:
-    """The project with each relation's columns from the first donor that lists them."""
+    """The project, with each relation's columns from the first of the `donors` whose catalog has them."""
     tables: dict[Name, StoredTable] = {}
-    # A donor may be of another target, where the same dbt node is in another schema.
+    # A catalog may be from another target, where the same dbt node is in another schema.
     by_node: dict[tuple[str, str], StoredTable] = {}
     for donor in reversed(donors):
         listed = {table.name: table for table in donor.catalog}
@@ -29,7 +29,7 @@ def with_catalog(project: Project, donors: Sequence[Project]) -> Project:
 
 
 def with_same_roots(base: Project, head: Project) -> tuple[Project, Project]:
-    """Sources documented alike, and a saved base's seeds with the header that only the head has at hand."""
+    """Give a source the columns that either side documents, and an unchanged seed the header of either."""
     before, after = ({each.key: each for each in side.declarations} for side in (base, head))
     for key in before.keys() & after.keys():
         old, new = before[key], after[key]
@@ -39,13 +39,12 @@ def with_same_roots(base: Project, head: Project) -> tuple[Project, Project]:
         elif old.kind == new.kind == "seed" and old.about.checksum == new.about.checksum:
             header = new.header or old.header
             before[key], after[key] = replace(old, header=header), replace(new, header=header)
-    return replace(base, declarations=tuple(before.values())), replace(
-        head, declarations=tuple(after.values())
-    )
+    base = replace(base, declarations=tuple(before.values()))
+    return base, replace(head, declarations=tuple(after.values()))
 
 
 def as_declared(project: Project, *, contracts: bool) -> Project:
-    """The warehouse holds one side at most, so seeds' headers and contracts' types overrule its catalog."""
+    """Without the catalog's entries for seeds and contracted models, as it may show the other side's."""
     own = {
         each.name
         for each in project.declarations
@@ -61,7 +60,7 @@ def _documenting(own: Declaration, other: Declaration, order: Iterable[str]) -> 
 
 
 def with_catalog_of(head: Project, base: Lineage) -> Project:
-    """The head with the catalog that a saved lineage was made with, as that side can't be given another.
+    """The head, with the catalog that the saved base was analysed with. The base's can't be changed.
 
     A column that has reached the warehouse since is added only if the head's SQL names it.
     """
@@ -82,12 +81,13 @@ def with_catalog_of(head: Project, base: Lineage) -> Project:
 
 def _stored_columns(node: Node) -> list[StoredColumn]:
     stored = [column for column in node.columns if column.presence in ("both", "table")]
-    # Without a catalog a model's columns count as in both lists, but have no types.
+    # Without a catalog, too, a model's columns have the presence `both`. But then they have no types.
     from_catalog = node.complete and all(column.type for column in stored)
     return [StoredColumn(column.name, column.type) for column in stored] if from_catalog else []
 
 
 def _named(columns: Sequence[StoredColumn], key: str, project: Project) -> list[StoredColumn]:
+    """Those that its readers may name. Any word counts, as a name may be in a string: `columns('a')`."""
     if not columns:
         return []
     readers = (each.sql or "" for each in project.declarations if key in each.depends_on)

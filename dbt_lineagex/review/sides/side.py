@@ -33,15 +33,20 @@ _LONGEST_RUN = timedelta(hours=6)
 class Side(Data, frozen=True):
     project: Project
     incremental: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
-    """The other form of each incremental model, by its dbt id, where both could be compiled."""
+    """Each incremental model's SQL for when its table exists, by dbt id. `project` has the full refresh."""
     singular_tests: tuple[Declaration, ...] = ()
     test_lines: dict[str, int] = {}  # noqa: RUF012 - msgspec copies an empty default
-    """Where each generic test stands in its YAML file."""
+    """The line of each generic test in its YAML file."""
     functions: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
     """The code of each function that dbt creates, by its name."""
     notes: tuple[str, ...] = ()
     include_sql: bool | None = None
     """Its `lineagex_include_sql`, if that is set."""
+
+    @property
+    def incremental_models(self) -> set[str]:
+        declarations = self.project.declarations
+        return {d.key for d in declarations if d.sql and d.about.materialization == "incremental"}
 
 
 def read_side(manifest: Path, catalog: Path | None, project_dir: Path | None) -> Side:
@@ -75,7 +80,7 @@ def _last_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Settings]:
 
 def _plain_sql(run: Run, index: ManifestIndex) -> dict[str, str]:
     compiled = History(NOTHING, run, index).state().compiled
-    return {key: _timeless(each.sql, index.nodes[key], run) for key, each in compiled.items()}
+    return {key: _without_run_marks(each.sql, index.nodes[key], run) for key, each in compiled.items()}
 
 
 def _singular_tests(run: Run, index: ManifestIndex, database: str) -> Iterator[Declaration]:
@@ -105,7 +110,7 @@ def _test_lines(index: ManifestIndex, tests: Iterable[Test], folder: Path) -> It
             yield test.id, text.count("\n", 0, column.start()) + 1
 
 
-def _timeless(sql: str, node: Node, run: Run) -> str:
+def _without_run_marks(sql: str, node: Node, run: Run) -> str:
     """The SQL without the run's id and time, which differ from one compile to the next."""
     metadata = run.manifest.metadata
     if metadata.invocation_id:
@@ -114,14 +119,14 @@ def _timeless(sql: str, node: Node, run: Run) -> str:
         return sql
     local = finished.replace(tzinfo=timezone.utc).astimezone().replace(tzinfo=None)
 
-    def stopped(found: re.Match[str]) -> str:
+    def zeroed(found: re.Match[str]) -> str:
         from_a_clock = (found[2] or "strftime" in node.raw_code) and found[1] not in node.raw_code
         moment = _moment(found[1])
         if from_a_clock and moment and any(end - _LONGEST_RUN <= moment <= end for end in (finished, local)):
             return re.sub(r"\d", "0", found[0])
         return found[0]
 
-    return _TIMESTAMP.sub(stopped, sql)
+    return _TIMESTAMP.sub(zeroed, sql)
 
 
 def _moment(text: str | None) -> datetime | None:

@@ -1,4 +1,4 @@
-"""Compile the sides of a review alike, and keep what a commit gave."""
+"""Compile both sides of a review in the same way, and cache the results for the next review."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,13 +39,13 @@ class Compiler:
     say: Callable[[str], None]
 
     def one(self, sources: ProjectFiles, working: ProjectFiles | None) -> Side:
-        return self._compile(sources, _must_install([sources, *filter(None, [working])]))
+        return self._compile(sources, _must_install(sources, working))
 
     def pair(self, base: ProjectFiles, head: ProjectFiles, working: ProjectFiles | None) -> tuple[Side, Side]:
         """`working` is the working tree, whose installed packages serve if both sides ask for the same."""
-        install = _must_install([base, head, *filter(None, [working])])
+        install = _must_install(base, head, working)
         keys = self._key(base), self._key(head)
-        # The head's catalog decides what breaks, so it must be recent; the working tree's is always new.
+        # The head's catalog decides what breaks, so a cached head must be recent, and not the working tree.
         kept = self._kept(keys[1], since=time.time() - _HEAD_SECONDS) if head is not working else None
         new = kept or self._compile(head, install)
         old = new if keys[0] == keys[1] else self._kept(keys[0])
@@ -70,14 +70,8 @@ class Compiler:
             files[self.dbt.profiles] = (self.dbt.profiles / "profiles.yml").read_bytes()
         names = {name.decode() for data in files.values() for name in _ENV_VAR.findall(data)}
         env = sorted(item for item in os.environ.items() if item[0] in names or item[0].startswith("DBT_"))
-        setup = (
-            code_checksum(""),
-            self.dbt,
-            self.catalog,
-            self.dbt.program,
-            self.dbt.program.stat().st_mtime,
-            env,
-        )
+        program = self.dbt.program
+        setup = code_checksum(""), self.dbt, self.catalog, program, program.stat().st_mtime, env
         digest = hashlib.sha256(ascii(setup).encode())
         for path, data in sorted(files.items()):
             digest.update(b"%a %d " % (str(path), len(data)) + data)
@@ -101,31 +95,27 @@ class Compiler:
 
 
 def _holds_secret(side: Side) -> bool:
-    """Such a side is compiled again each time. Masked, it would hide a change of the secret."""
+    """Such a side isn't cached: the secret must not be stored, and masking it would hide a change of it."""
     traits, declarations = traits_of(side.project.dialect), (*side.project.declarations, *side.singular_tests)
     sql = [
         *side.incremental.values(),
         *(text for one in declarations for text in (one.sql or "", one.template)),
     ]
-    rest = replace(
-        side.project, declarations=tuple(replace(one, sql="", template="") for one in declarations)
-    )
-    others = [msgspec.json.encode(rest).decode(), *side.functions.values()]
+    bare = tuple(replace(one, sql="", template="") for one in declarations)
+    rest = msgspec.json.encode(replace(side.project, declarations=bare)).decode()
+    others = [rest, *side.functions.values()]
     return any(holds_secret(text, traits) for text in sql) or any(map(holds_secret, others))
 
 
-def _must_install(sides: Sequence[ProjectFiles]) -> bool:
-    """Whether the packages at hand may not be the ones that a side asks for."""
-    if not any(side.wanted for side in sides):
-        return False
-    differ = (
-        len({side.wanted for side in sides}) > 1 or len({side.locked for side in sides if side.locked}) > 1
-    )
-    return differ or not all(side.installed for side in sides)
+def _must_install(*projects: ProjectFiles | None) -> bool:
+    """Whether `dbt deps` must run, because the installed packages may not be those that a side asks for."""
+    sides = [side for side in projects if side]
+    wanted, locked = {side.wanted for side in sides}, {side.locked for side in sides if side.locked}
+    return any(wanted) and (len(wanted) > 1 or len(locked) > 1 or not all(side.installed for side in sides))
 
 
 def _agree(kept: Side, fresh: Side) -> bool:
-    """Whether each file that both have compiles alike. If not, the warehouse or the date may have moved."""
+    """Whether unchanged files gave the same SQL. If not, the cache is stale: a macro may read the date."""
     now = {each.key: each for each in fresh.project.declarations}
     return all(
         (old.sql, kept.incremental.get(old.key)) == (new.sql, fresh.incremental.get(old.key))

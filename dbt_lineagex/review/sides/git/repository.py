@@ -47,11 +47,11 @@ class Repository:
         raise InputError(f"git can't read {folder}: {_complaint(result)}")
 
     def commit(self, ref: str) -> str:
-        if commit := self._find(ref):
+        if commit := self.find(ref):
             return commit
         if ".." in ref:
             remedy = "give one ref to compare from its merge base, or two with a space between them"
-        elif self._find(f"origin/{ref}"):
+        elif self.find(f"origin/{ref}"):
             remedy = f"did you mean origin/{ref}?"
         elif self._is_shallow():
             remedy = f"this is a shallow clone, so {_DEEPEN}"
@@ -60,10 +60,10 @@ class Repository:
         raise InputError(f"git knows no commit {ref!r}; {remedy}{'' if remedy.endswith('?') else '.'}")
 
     def merge_base(self, ref: str) -> str:
-        """Where the working tree's history left that of `ref`."""
+        """The commit at which the working tree's branch forked from `ref`."""
         theirs = self.commit(ref)
         # In the middle of a merge the working tree already holds both parents.
-        ours = [commit for name in ("HEAD", "MERGE_HEAD") if (commit := self._find(name))]
+        ours = [commit for name in ("HEAD", "MERGE_HEAD") if (commit := self.find(name))]
         result = _run(self.root, "merge-base", theirs, *ours)
         if result.returncode == 0:
             return result.stdout.decode().strip()
@@ -80,21 +80,14 @@ class Repository:
 
     def ignored(self) -> list[str]:
         """The files and whole folders in the working tree that git ignores."""
-        records = self._records(
-            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-        )
-        return [record.rstrip("/") for record in records]
+        return self._records("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
     def ignores(self, path: Path) -> bool:
         return _run(self.root, "check-ignore", "--quiet", "--", str(path)).returncode == 0
 
-    def has(self, commit: str) -> bool:
-        return bool(self._find(commit))
-
     def blobs(self, object_ids: Sequence[str]) -> dict[str, bytes]:
-        stream = self._output(
-            "cat-file", "--batch", feed="".join(f"{each}\n" for each in object_ids).encode()
-        )
+        wanted = "".join(f"{each}\n" for each in object_ids)
+        stream = self._output("cat-file", "--batch", feed=wanted.encode())
         blobs, start = {}, 0
         for object_id in object_ids:
             end = stream.index(b"\n", start)
@@ -105,7 +98,8 @@ class Repository:
             blobs[object_id] = stream[end + 1 : start - 1]
         return blobs
 
-    def _find(self, ref: str) -> str:
+    def find(self, ref: str) -> str:
+        """The id of the commit, or "" if there is none."""
         result = _run(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         found = result.stdout.decode().strip()
         return found if result.returncode == 0 and found.isalnum() else ""

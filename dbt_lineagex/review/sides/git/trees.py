@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,17 +26,16 @@ class Tree:
     """The working tree. Paths are absolute, and links are followed."""
 
     label = "the working tree"
+    commit = ""
 
     def read(self, path: Path) -> bytes | None:
         real = self._real(path)
         return self._contents([real])[real] if real and self._is_file(real) else None
 
     def files(self, path: Path, wanted: Callable[[Path], bool]) -> dict[Path, bytes]:
-        """The file at `path`, or the wanted and unhidden ones below it, by the paths that lead to them."""
-        real = self._real(path)
-        if real and self._is_file(real):
-            return {path: self._contents([real])[real]}
-        found = {shown: real for shown, real in self._walk(path, real, ()) if wanted(shown)}
+        """The file at `path`, or the wanted and unhidden ones below it. A key is the link, not its target."""
+        every = self._walk(path, self._real(path), ())
+        found = {shown: real for shown, real in every if shown == path or wanted(shown)}
         contents = self._contents(list(found.values()))
         return {shown: contents[real] for shown, real in found.items()}
 
@@ -58,7 +57,7 @@ class Tree:
         return self._follow(Path(path.anchor), list(path.parts[1:]))
 
     def _follow(self, here: Path, parts: list[str]) -> Path | None:
-        """Where these names lead from a real folder; nowhere if links go round in a circle."""
+        """`here / parts` with its links resolved, like `realpath`. None if the links form a loop."""
         links = 0
         while parts and links < _MOST_LINKS:
             part, *parts = parts
@@ -86,40 +85,40 @@ class Tree:
 
 
 class CommitTree(Tree):
-    """What a checkout would leave: the commit, beside whatever git ignores or doesn't reach."""
+    """The files as they would be after a checkout. Ignored ones, and those outside of git, come from disk."""
 
-    def __init__(self, repository: Repository, commit: str, label: str) -> None:
-        self.label = label
+    def __init__(self, repository: Repository, commit: str, ref: str) -> None:
+        self.commit, self.label = commit, f"{ref} ({commit[:7]})"
         self.borrowed: set[Path] = set()
         """The ignored files that have been read, from the working tree."""
         self._root = repository.root
         self._objects: dict[Path, _Object] = {}
         self._folders: dict[Path, set[str]] = defaultdict(set)
-        self._graft(repository, commit)
+        self._add_commit(repository, commit)
         ignored = (self._root / path for path in repository.ignored())
         self._ignored = {path for path in ignored if path not in self._objects and path not in self._folders}
         for path in self._ignored:
-            self._list(path)
+            self._add_to_folders(path)
 
-    def _graft(self, repository: Repository, commit: str) -> None:
+    def _add_commit(self, repository: Repository, commit: str) -> None:
         for name, mode, object_id in repository.entries(commit):
             self._objects[repository.root / name] = _Object(repository, mode, object_id)
-            self._list(repository.root / name)
+            self._add_to_folders(repository.root / name)
 
-    def _list(self, path: Path) -> None:
+    def _add_to_folders(self, path: Path) -> None:
         while path != self._root and path.name not in self._folders[path.parent]:
             self._folders[path.parent].add(path.name)
             path = path.parent
 
     def _enter_submodule(self, path: Path, commit: str) -> None:
         submodule = Repository(path)
-        if not (path / ".git").exists() or not submodule.has(commit):
+        if not (path / ".git").exists() or not submodule.find(commit):
             raise InputError(
                 f"The submodule {path} lacks commit {commit[:12]}, which {self.label} uses;"
                 " run `git submodule update --init`, then `git fetch` inside it."
             )
         del self._objects[path]
-        self._graft(submodule, commit)
+        self._add_commit(submodule, commit)
 
     def _on_disk(self, real: Path) -> bool:
         if real in self._objects:
@@ -149,16 +148,3 @@ class CommitTree(Tree):
             blobs = repository.blobs(list(own.values()))
             contents.update({real: blobs[object_id] for real, object_id in own.items()})
         return contents
-
-
-def write_out(files: Mapping[Path, bytes], top: Path, scratch: Path) -> None:
-    """Copy files that lie below `top` to the same places below `scratch`."""
-    try:
-        for path, content in files.items():
-            copy = scratch / path.relative_to(top)
-            if ".." in path.parts:
-                raise InputError(f"{path} leads out of its folder; the commit that holds it is damaged.")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"Can't write to the temporary folder {scratch}: {error.strerror}.") from None
