@@ -1,10 +1,12 @@
 """Credentials are overwritten in any dialect, and ordinary SQL is left as it is."""
 
+import random
 import re
 
 import pytest
 
 from dbt_lineagex.sql.dialects import traits_of
+from dbt_lineagex.sql.lexer import Lexer
 from dbt_lineagex.sql.secrets import holds_secret, mask
 
 # «...» marks what must be overwritten.
@@ -114,3 +116,39 @@ def test_ordinary_sql_is_left_alone(sql):
 def test_a_secret_in_other_text_is_masked_and_prose_is_not(marked):
     text, masked = plain_and_masked(marked)
     assert mask(text) == masked
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "snowflake", "bigquery", "mysql"])
+def test_masked_sql_has_the_same_tokens_so_a_partial_run_can_resolve_it(dialect):
+    pieces = [
+        "password",
+        "token",
+        "key",
+        "=",
+        ":",
+        " ",
+        "''",
+        "\\",
+        '"',
+        "a1",
+        "&",
+        "?",
+        ";",
+        "{",
+        "://",
+        "@",
+    ]
+    pieces += ["bearer ", "--", "$", "(", ")", ",", "host=", "\n"]
+    frames = ["select f('{}', a), g(token => '{}') from t", "select '{}' as api_key, map('token', '{}')"]
+    traits, chance, masked = traits_of(dialect), random.Random(0), 0
+
+    def kinds(sql):
+        return [token.kind for token in Lexer(sql, traits.syntax).scan(0)]
+
+    for _ in range(2000):
+        texts = ["".join(chance.choices(pieces, k=chance.randint(1, 7))) for _ in range(2)]
+        frame = chance.choice(frames)
+        if kinds(sql := frame.format(*texts)) == kinds(frame):
+            assert kinds(mask(sql, traits)) == kinds(sql), sql
+            masked += "***" in mask(sql, traits)
+    assert masked > 1000

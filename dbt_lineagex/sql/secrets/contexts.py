@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from dbt_lineagex.data.lineage import Span
 from dbt_lineagex.sql.lexer import Lexer, Token
 from dbt_lineagex.sql.traits import Traits
 
@@ -61,9 +62,18 @@ class Contexts:
         # In `'password' = 'x'` the string is only a name.
         if token.kind not in ("string", "name") or (token.start + 1, token.end - 1) == (start, end):
             return Context(kind)
+        return Context("data" if is_data else "text", self._inside(token)[1])
+
+    def whole_string(self, part: Span) -> Span:
+        """All between the quotes of the string that this starts in. Only the dialect knows where it ends."""
+        index = bisect_right(self._tokens, part[0] - 1, key=lambda classed: classed[0].start) - 1
+        token = self._tokens[index][0] if index >= 0 else None
+        return self._inside(token) if token and token.kind == "string" and part[0] < token.end else part
+
+    def _inside(self, token: Token) -> Span:
         is_dollar_quoted = self._text[token.start] == "$"
-        inner_end = self._text.rindex("$", 0, token.end - 1) if is_dollar_quoted else token.end - 1
-        return Context("data" if is_data else "text", inner_end)
+        quote = self._text.index("$", token.start + 1) + 1 - token.start if is_dollar_quoted else 1
+        return token.start + quote, token.end - quote
 
 
 def _classed(tokens: list[Token]) -> Iterator[tuple[Token, ContextKind, bool]]:

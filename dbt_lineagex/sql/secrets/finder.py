@@ -136,6 +136,7 @@ def _named_values(text: str, contexts: Contexts) -> Iterator[Span]:
             assigned = _SIGN.match(text, end, context.end)
             read = _value_in_text if context.kind == "text" else _value_in_code
             if assigned and (span := read(text, start, name, assigned, context)):
+                span = span if context.kind == "text" else contexts.whole_string(span)
                 done = span[1]
                 yield span
 
@@ -188,7 +189,7 @@ def _unnamed_values(text: str, contexts: Contexts) -> Iterator[Span]:
             if contexts.at(found.start(1), found.start(1) + 1).kind == "text":
                 yield found.span(1)
     for found in _ALIASED.finditer(text):
-        yield text.rfind("'", 0, found.start()) + 1, found.start()
+        yield contexts.whole_string((text.rfind("'", 0, found.start()) + 1, found.start()))
 
 
 def _identified_by(text: str, contexts: Contexts) -> Iterator[Span]:
