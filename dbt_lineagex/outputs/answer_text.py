@@ -103,9 +103,8 @@ def check_lines(check: Check) -> Iterator[str]:
     if check.errors or check.warnings or check.unchecked:
         yield ""
     found = f"{counted(len(check.errors), 'error')} and {counted(len(check.warnings), 'warning')}"
-    yield paint(
-        f"Checked {counted(check.nodes_checked, 'node')}: {found}.", "red" if check.errors else "green"
-    )
+    style: Style = "red" if check.errors else "green"
+    yield paint(f"Checked {counted(check.nodes_checked, 'node')}: {found}.", style)
 
 
 def _place(finding: CheckFinding) -> str:
@@ -127,14 +126,11 @@ def _finding(finding: CheckFinding, severity: str, style: Style) -> str:
 def tagged_lines(tagged: Tagged) -> Iterator[str]:
     yield paint(f"{counted(len(tagged.columns), 'column')} tagged {tagged.tag}", "bold")
     yield from (f"  {paint(str(column), 'green')}" for column in tagged.columns)
-    lacking = [place for place in tagged.places if not place.has_tag]
-    having = [place for place in tagged.places if place.has_tag]
-    for places, which in ((lacking, "without"), (having, "with")):
-        if places:
+    for has_tag, which in ((False, "without"), (True, "with")):
+        if places := [place for place in tagged.places if place.has_tag == has_tag]:
             ways = ", ".join(f"{n:,} {way}" for way, n in Counter(place.way for place in places).items())
-            yield from section(
-                f"The values end up in {counted(len(places), 'column')} {which} the tag: {ways}"
-            )
+            columns = counted(len(places), "column")
+            yield from section(f"The values end up in {columns} {which} the tag: {ways}")
             yield from table([_place_cells(place, len(tagged.columns) > 1) for place in places], "  ")
     if not tagged.places:
         yield from section("The values end up in no other column.", "")
@@ -169,9 +165,8 @@ def unused_lines(unused: Unused) -> Iterator[str]:
 
 
 def _total(groups: Sequence[UnusedColumns]) -> str:
-    return (
-        f"{counted(sum(len(group.columns) for group in groups), 'column')} of {counted(len(groups), 'node')}"
-    )
+    columns = sum(len(group.columns) for group in groups)
+    return f"{counted(columns, 'column')} of {counted(len(groups), 'node')}"
 
 
 def _unused_lines(groups: Sequence[UnusedColumns]) -> Iterator[str]:

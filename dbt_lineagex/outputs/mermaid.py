@@ -75,11 +75,8 @@ def lineage_chart(lineage: Lineage, rows: Iterable[EdgeRow]) -> Flowchart:
             chart.column(node.id, column.name)
     linked = set()
     for row in rows:
-        ends = (
-            chart.column(row.source_node, row.source_column),
-            chart.column(row.target_node, row.target_column),
-        )
-        chart.arrow(*ends, row.kind, dotted=not row.direct)
+        source = chart.column(row.source_node, row.source_column)
+        chart.arrow(source, chart.column(row.target_node, row.target_column), row.kind, dotted=not row.direct)
         linked.add((row.source_node, row.target_node))
     for node in lineage.nodes:
         for table in node.tables:
@@ -95,9 +92,8 @@ def trace_chart(trace: Trace) -> Flowchart:
         formula = step.formula
         if len(formula) > _LONGEST_FORMULA:
             formula = formula[: _LONGEST_FORMULA - 1] + "…"
-        boxes.append(
-            chart.box(step.node, number, step.name, formula, "(unknown)" * (step.status == "unknown"))
-        )
+        remark = "(unknown)" if step.status == "unknown" else ""
+        boxes.append(chart.box(step.node, number, step.name, formula, remark))
     for box, step in zip(boxes, trace.steps, strict=True):
         for read in step.inputs:
             label = "" if read.kind in ("transformation", "aggregation") else read.kind

@@ -11,7 +11,7 @@ from itertools import count
 from typing import get_args
 
 from dbt_lineagex.data.diagnostics import CLASSES
-from dbt_lineagex.data.lineage import Certainty, Column, Edge, EdgeKind, Lineage, Node
+from dbt_lineagex.data.lineage import Certainty, Edge, EdgeKind, Lineage, Node
 
 NODES_PER_CHUNK = 32
 
@@ -64,7 +64,7 @@ def _outline_node(node: Node, numbers: Mapping[str, Mapping[str, int]]) -> dict[
         "types": [column.type for column in node.columns],
         "statuses": "".join([column.status[0] for column in node.columns]),
         "notes": {
-            position: _note(column)
+            position: (column.presence, column.reason, column.tags, column.meta)
             for position, column in enumerate(node.columns)
             if column.presence != "both" or column.reason or column.tags or column.meta
         },
@@ -72,10 +72,6 @@ def _outline_node(node: Node, numbers: Mapping[str, Mapping[str, int]]) -> dict[
         "edges": edges,
         "only_names": sorted(number for number in read.difference(edges[1::4]) if number is not None),
     }
-
-
-def _note(column: Column) -> tuple[object, ...]:
-    return column.presence, column.reason, column.tags, column.meta
 
 
 def _edges(node: Node, numbers: Mapping[str, Mapping[str, int]]) -> list[int]:
@@ -102,12 +98,7 @@ def details(node: Node) -> dict[str, object]:
         "steps": node.steps,
         "clauses": node.clauses,
         "columns": [
-            (
-                column.step,
-                column.description,
-                column.clauses,
-                [edge for edge in column.direct if edge.paths],
-            )
+            (column.step, column.description, column.clauses, [e for e in column.direct if e.paths])
             for column in node.columns
         ],
     }

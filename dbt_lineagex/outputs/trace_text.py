@@ -34,19 +34,16 @@ def trace_lines(trace: Trace, *, rows: bool) -> Iterator[str]:
     if trace.steps[0].inputs and trace.sources:
         yield from section(f"From {counted(len(trace.sources), 'source column')}")
         yield from (f"  {paint(str(source), 'green')}" for source in trace.sources)
+    heading = f"Its rows depend on {counted(len(trace.clauses), 'clause')}"
     if rows:
+        yield from section(heading)
         yield from _clause_lines(trace)
     elif trace.clauses:
-        them = "it" if len(trace.clauses) == 1 else "them"
-        yield ""
-        yield paint(
-            f"Its rows depend on {counted(len(trace.clauses), 'clause')}; --rows lists {them}.", "dim"
-        )
+        yield from section(f"{heading}; --rows lists {'them' if trace.clauses[1:] else 'it'}.", "dim")
     yield from gap_lines(trace.gaps)
 
 
 def _clause_lines(trace: Trace) -> Iterator[str]:
-    yield from section(f"Its rows depend on {counted(len(trace.clauses), 'clause')}")
     for node, clauses in groupby(trace.clauses, lambda clause: clause.node):
         yield f"  {paint(node, 'cyan')}"
         for clause in clauses:

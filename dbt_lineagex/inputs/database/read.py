@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -40,16 +39,6 @@ def read_database(
     option = re.search(r"[?&]connect_timeout=0*([1-9]\d{0,4})\b", url.rest)
     seconds = int(option[1]) if option else CONNECT_SECONDS
     connection = connect(product, url, seconds)
-    return _in_time(connection, lambda query: _read(query, product, names, search_path), product, seconds)
-
-
-def _in_time(
-    connection: AbstractContextManager[RunQuery],
-    read: Callable[[RunQuery], Database],
-    product: DatabaseProduct,
-    seconds: int,
-) -> Database:
-    """Drivers' own timeouts miss a server that accepts and then says nothing, so a thread is given up on."""
     connected: Future[None] = Future()
     outcome: Future[Database] = Future()
 
@@ -57,11 +46,12 @@ def _in_time(
         try:
             with connection as query:
                 connected.set_result(None)
-                database = read(query)
+                database = _read(query, product, names, search_path)
             outcome.set_result(database)
         except BaseException as error:  # noqa: BLE001 - raised again in the waiting thread
             outcome.set_exception(error)
 
+    # Drivers' own timeouts miss a server that accepts and then says nothing, so we give up on a thread.
     # An executor's thread would keep the process from exiting.
     threading.Thread(target=work, daemon=True).start()
     either: list[Future[Any]] = [connected, outcome]
@@ -119,14 +109,10 @@ def _views_named(text: str, known: dict[Name, bool], path: Sequence[str], traits
             raise InputError(f"{text} is a table, not a view, so the database holds no SQL for it.")
         if found:
             return []
-    choices = {choice for name in known if known[name] for choice in _spellings(name)}
+    choices = {one for n in known if known[n] for one in (n.schema, n.table, f"{n.schema}.{n.table}")}
     near = get_close_matches(text, sorted(choices), 3)
     hint = f" Did you mean {' or '.join(near)}?" if near else ""
     raise InputError(f"{text} is neither a file or folder, nor a view or schema of the database.{hint}")
-
-
-def _spellings(name: Name) -> tuple[str, ...]:
-    return name.schema, name.table, f"{name.schema}.{name.table}"
 
 
 def _matching(keys: list[str], known: Iterable[Name], path: Sequence[str], traits: Traits) -> list[Name]:

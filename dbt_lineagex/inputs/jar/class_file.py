@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -24,16 +23,14 @@ class Malformed(Exception):
     """The bytes are no class file."""
 
 
-@dataclass(frozen=True)
-class Annotation:
+class Annotation(NamedTuple):
     name: str
     """Without its package."""
     values: dict[str, Any]
     """Each is a string, a number, an annotation or a list of these."""
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     """A field or a method."""
 
     name: str
@@ -46,8 +43,7 @@ class Member:
     """Empty unless it was compiled with `-parameters` or `-g`."""
 
 
-@dataclass(frozen=True)
-class ClassFile:
+class ClassFile(NamedTuple):
     name: str
     flags: int
     parent: str

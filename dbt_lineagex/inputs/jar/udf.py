@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.inputs.jar import class_file
@@ -29,16 +28,13 @@ _DEEPEST_ANCESTRY = 64
 _FIELD = re.compile(r"`((?:[^`]|``)*)`|'[^']*'|([<(])|([>)])|(,)|([^\s,<>()`']+)")
 
 
-@dataclass(frozen=True)
-class _Ancestor:
+class _Ancestor(NamedTuple):
     file: ClassFile
     bindings: Bindings
 
 
-@dataclass(frozen=True)
-class _Overload:
-    text: str
-    columns: tuple[str, ...]
+_Overload = tuple[str, tuple[str, ...]]
+"""A signature, and the columns of its result."""
 
 
 def describe(name: str, classes: ClassPath) -> Function | None:
@@ -50,7 +46,7 @@ def describe(name: str, classes: ClassPath) -> Function | None:
         overloads = list(_overloads(ancestors, base, classes))
     except Malformed as error:
         raise damaged(classes.jar_of(name), name, error) from None
-    kind, results = _KINDS[base.name], {overload.columns for overload in overloads}
+    kind, results = _KINDS[base.name], {columns for _, columns in overloads}
     # A class may work out its result as it runs, and overloads may disagree.
     computed = any(method.name == "getTypeInference" for one in ancestors for method in one.file.methods)
     known = kind.startswith("table") and len(results) == 1 and not computed
@@ -60,7 +56,7 @@ def describe(name: str, classes: ClassPath) -> Function | None:
         kind=kind,
         implementation=name,
         jar=classes.jar_of(name).name,
-        signatures=tuple(dict.fromkeys(overload.text for overload in overloads)),
+        signatures=tuple(dict.fromkeys(text for text, _ in overloads)),
         result_columns=results.pop() if known else (),
     )
 
@@ -96,14 +92,12 @@ def _overloads(ancestors: list[_Ancestor], base: JavaType, classes: ClassPath) -
         inputs = _inputs(method, parameters, skipped)
         hints = _function_hints(method.annotations) + _function_hints(on_class)
         outputs = [hint["output"] for hint in hints if "output" in hint]
-        shared_output = _hinted([*method.annotations, *(on_class if kind != "scalar" else ())]) or _hinted(
-            outputs
-        )
+        shared_output = _hinted([*method.annotations, *(on_class if kind != "scalar" else ()), *outputs])
         for hint in [hint for hint in hints if _hinted_inputs(hint) is not None] or [{}]:
             output = _hinted([hint.get("output")]) or shared_output
             arguments = ", ".join(_hinted_inputs(hint) or (inputs if not hint else ()))
             columns = _hinted_columns(output) if output else _columns(returned, classes)
-            yield _Overload(f"{method.name}({arguments}) -> {output or returned.sql()}", columns)
+            yield f"{method.name}({arguments}) -> {output or returned.sql()}", columns
 
 
 def _methods(
@@ -127,13 +121,10 @@ def _inputs(method: Member, parameters: Sequence[JavaType], skipped: int) -> lis
         annotations = [*method.parameter_annotations[position : position + 1], []][0]
         if parameter.name.endswith("Function$Context") or any(one.name == "StateHint" for one in annotations):
             continue
-        repeats = (
-            method.flags & class_file.VARARGS and position == len(parameters) - 1 and parameter.arguments
-        )
-        inputs.append(
-            (_hinted(annotations) or (parameter.arguments[0] if repeats else parameter).sql())
-            + "..." * bool(repeats)
-        )
+        if method.flags & class_file.VARARGS and position == len(parameters) - 1 and parameter.arguments:
+            inputs.append(f"{_hinted(annotations) or parameter.arguments[0].sql()}...")
+        else:
+            inputs.append(_hinted(annotations) or parameter.sql())
     return inputs
 
 
@@ -143,12 +134,8 @@ def _listed(value: Any) -> list[Annotation]:
 
 def _function_hints(annotations: Sequence[Annotation]) -> list[dict[str, Any]]:
     """Java wraps a repeated @FunctionHint in one @FunctionHints."""
-    repeated = [
-        hint
-        for one in annotations
-        if one.name == "FunctionHints"
-        for hint in _listed(one.values.get("value"))
-    ]
+    wrappers = (one for one in annotations if one.name == "FunctionHints")
+    repeated = [hint for wrapper in wrappers for hint in _listed(wrapper.values.get("value"))]
     return [one.values for one in (*annotations, *repeated) if one.name == "FunctionHint"]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.edges import Key, rename_upstream
 from dbt_lineagex.data.lineage import Column, Lineage, Node, Test
 from dbt_lineagex.data.traversal import reachable
+from dbt_lineagex.query.index import grouped
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.traits import Traits
 
@@ -60,10 +60,11 @@ def made_only(lineage: Lineage) -> Lineage:
     ]
     if not unmade:
         return lineage
-    copies: dict[Key, list[Key]] = defaultdict(list)
-    for node in lineage.nodes:
-        for column in filter(is_star_copy, node.columns):
-            copies[column.direct[0].node, column.direct[0].column].append((node.id, column.name))
+    copies = grouped(
+        ((column.direct[0].node, column.direct[0].column), (node.id, column.name))
+        for node in lineage.nodes
+        for column in filter(is_star_copy, node.columns)
+    )
     dropped = set(reachable(unmade, lambda key: copies[key]))
     nodes = (
         replace(node, columns=tuple(c for c in node.columns if (node.id, c.name) not in dropped))

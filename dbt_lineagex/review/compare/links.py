@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from dbt_lineagex.data.edges import REFERENCED, surest
 from dbt_lineagex.data.lineage import Edge, Node
-from dbt_lineagex.query.index import edges_of
+from dbt_lineagex.query.index import edges_of, grouped
 from dbt_lineagex.review.findings import Diff, Link, LinkChange
 
 Ends = tuple[str, str, str, str]
@@ -33,9 +32,7 @@ def with_links(diff: Diff, old: Iterable[Node], new: Iterable[Node]) -> Diff:
 
 def links(node: str, edges: Iterable[tuple[Edge, str]]) -> dict[Ends, Link]:
     """One link for each pair of columns. Each edge comes with the column of `node` that it feeds."""
-    groups: dict[Ends, list[Edge]] = defaultdict(list)
-    for edge, column in edges:
-        groups[edge.node, edge.column, node, column].append(edge)
+    groups = grouped(((edge.node, edge.column, node, column), edge) for edge, column in edges)
     return {
         ends: Link(
             *ends,

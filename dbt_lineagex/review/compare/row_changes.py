@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from difflib import SequenceMatcher
 from functools import partial
 
 from dbt_lineagex.data.lineage import Clause, Node
+from dbt_lineagex.query.index import grouped
 from dbt_lineagex.review.findings import ClauseState, RowChange
 from dbt_lineagex.sql.normalise import normalised, normalised_tokens
 
@@ -47,9 +47,7 @@ def _take(
     before: list[Clause], after: list[Clause], key: Callable[[Clause], Hashable], *, closest: bool = False
 ) -> _Pairs:
     """Take the clauses of one kind and key out of both lists, in pairs: in order, or else by likeness."""
-    waiting: dict[Hashable, list[Clause]] = defaultdict(list)
-    for clause in before:
-        waiting[clause.kind, key(clause)].append(clause)
+    waiting = grouped(((clause.kind, key(clause)), clause) for clause in before)
     pairs = []
     for clause in after:
         if key(clause) and (olds := waiting[clause.kind, key(clause)]):
