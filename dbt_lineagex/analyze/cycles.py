@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from graphlib import CycleError, TopologicalSorter
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 
@@ -22,12 +21,14 @@ def find_cycles(reads: Parents, declared: Parents) -> dict[str, Diagnostic]:
 
 
 def _cycles(parents: Parents) -> list[set[str]]:
-    try:
-        TopologicalSorter(parents).prepare()
-    except CycleError:
-        import networkx  # It is slow to import, and most projects have no cycle.
+    """Nodes come in the order that they were resolved. If each is after its parents, there is no cycle."""
+    later = set(parents)
+    for node, its_parents in parents.items():
+        if not later.isdisjoint(its_parents):
+            import networkx  # It is slow to import.
 
-        return list(networkx.strongly_connected_components(networkx.DiGraph(parents)))
+            return list(networkx.strongly_connected_components(networkx.DiGraph(parents)))
+        later.remove(node)
     return []
 
 

@@ -50,6 +50,6 @@ def analyze(
         nodes=nodes,
         tests=attached_tests(project.tests, ids, nodes),
         exposures=attached_exposures(project.exposures, ids),
-        functions=list_functions(project, nodes),
+        functions=list_functions(project, nodes, traits),
         diagnostics=(*project.diagnostics, *without_node),
     )

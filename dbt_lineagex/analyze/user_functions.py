@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from dbt_lineagex.data.lineage import Clause, ClauseKind, Function, Node, Step, Use
 from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.source_map import SourceMap
-from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.dialects.function_table import function_table
+from dbt_lineagex.sql.traits import Traits
 
 _Call = tuple[str, str]
 """A function's name as it is called, and the path of the file that calls it."""
@@ -39,8 +39,7 @@ class DeclaredFunctions:
         ]
 
 
-def list_functions(project: Project, nodes: Sequence[Node]) -> tuple[Function, ...]:
-    traits = traits_of(project.dialect)
+def list_functions(project: Project, nodes: Sequence[Node], traits: Traits) -> tuple[Function, ...]:
     functions = _without_repeats(project.functions)
     declared = DeclaredFunctions(functions)
     uses: dict[Function, dict[tuple[str, str], _Places]] = {function: {} for function in functions}
@@ -70,9 +69,7 @@ def _without_repeats(declarations: Sequence[Function]) -> list[Function]:
         key = function.name.lower(), function.implementation
         first = merged.get(key, function)
         signatures = tuple(dict.fromkeys((*first.signatures, *function.signatures)))
-        merged[key] = replace(
-            first if first.kind else function if function.kind else first, signatures=signatures
-        )
+        merged[key] = replace(function if function.kind and not first.kind else first, signatures=signatures)
     return list(merged.values())
 
 

@@ -35,8 +35,8 @@ class SourceMap:
         self._template = template
 
     @classmethod
-    def of(cls, node: Node, template: str = "") -> SourceMap:
-        return cls(node.sql, node.about.path, node.statements, template)
+    def of(cls, node: Node) -> SourceMap:
+        return cls(node.sql, node.about.path, node.statements)
 
     def position(self, line: int, column: int = 0, length: int = 1) -> FilePosition:
         """Where the text of this length begins. It is typed only if all of it is. Column 0 is any."""

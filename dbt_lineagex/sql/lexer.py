@@ -15,7 +15,8 @@ from dbt_lineagex.sql.syntax import VARIABLE, Syntax
 _DOLLAR_TAG = r"\$(?:[^\W\d]\w*)?\$"
 _WORD = rf"(?:[\w@#]|{VARIABLE})[\w@#]*(?:(?:{VARIABLE}|\$)[\w@#]*)*"
 _COMMENT_MARKS = re.compile(r"/\*|\*/")
-_SEPARATOR = r"\n[ \t]*(?:go(?:[ \t]+\d+)?;?|/)(?=[ \t]*(?:--.*)?$)"
+GO = r"go(?:[ \t]+\d+)?;?"
+_SEPARATOR = rf"\n[ \t]*(?:{GO}|/)(?=[ \t]*(?:--.*)?$)"
 _NEW_STATEMENT = r"\n(?=create\s+(?:or\s+\w+\s+)?(?:temp\w*\s+|materialized\s+)?(?:table|view)\b)"
 _LIKELY_STATEMENT = (
     r"\n(?=[ \t]*(?:(?:insert|merge)\s+(?:into|overwrite)\b|delete\s+from\b|update\s+\S+\s+set\b|select\b"

@@ -1,5 +1,7 @@
 """Which nodes a project has, what they are called, and which columns they have."""
 
+import sys
+
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.project import analyze
@@ -7,6 +9,7 @@ from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, DocumentedColumn, Name, Project, StoredColumn, StoredTable
 from dbt_lineagex.outputs.json_files import output_dict
 from tests.support.build import lineage_of, project_of
+from tests.support.scripts import trace
 
 
 def node(lineage, name):
@@ -96,6 +99,12 @@ def test_an_ephemeral_model_is_a_hop_of_its_own():
 def test_an_ephemeral_model_whose_name_is_taken_goes_by_its_dbt_id():
     lineage = analyzed(*ephemeral("select a as x from db.raw.t", "db.raw.t"))
     assert direct(lineage, "s.m")["x"] == ["model.p.e.x"]
+
+
+def test_a_relation_that_only_sql_names_can_take_the_name_of_an_ephemeral_model():
+    lineage = analyzed(*ephemeral("select a as x from db.s.e"))
+    assert direct(lineage, "s.m")["x"] == ["model.p.e.x"]
+    assert direct(lineage, "model.p.e") == {"x": ["s.e.a"]}
 
 
 def test_an_unparsable_ephemeral_model_does_not_cost_its_readers_their_lineage():
@@ -202,3 +211,12 @@ def test_a_declared_parent_that_the_sql_does_not_name_is_kept_apart():
     model = replace(project.declarations[0], depends_on=("source.raw.t",))
     lineage = analyze(replace(project, declarations=(model, *project.declarations[1:])))
     assert (node(lineage, "s.m").tables, node(lineage, "s.m").also_depends_on) == ((), ("raw.t",))
+
+
+def test_without_a_cycle_the_slow_search_for_one_is_skipped(monkeypatch):
+    monkeypatch.setitem(sys.modules, "networkx", None)
+    models = {"s.a": "select x from s.c", "s.b": "select x from s.a", "s.c": "select 1 as x"}
+    models["s.b"] += " where x > (select max(x) from s.b)"
+    assert direct(analyze(project_of(models)), "s.b") == {"x": ["s.a.x"]}
+    views = "create view a as select x from b; create view b as select 1 as x"
+    assert trace(views).direct("public.a") == {"x": ["public.b.x"]}

@@ -35,8 +35,5 @@ def _node_ids(keys: Iterable[str], ids: Mapping[str, str]) -> tuple[str, ...]:
 
 def _listed_name(node: Node, written: str) -> str:
     """YAML names a column in any letter case. One that the node lacks keeps its name, for `check`."""
-    name = written.strip('"`')
-    for column in node.columns:
-        if column.name == name:
-            return name
-    return next((column.name for column in node.columns if column.name.lower() == name.lower()), name)
+    name, names = written.strip('"`'), [column.name for column in node.columns]
+    return name if name in names else next((other for other in names if other.lower() == name.lower()), name)

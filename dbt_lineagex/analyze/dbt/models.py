@@ -115,6 +115,7 @@ class Models:
             if spec.kind == "snapshot":
                 added = self._added_by_dbt(spec, resolution)
                 resolution = replace(resolution, columns=(*resolution.columns, *added))
+        del self._specs[node]  # It moves to the end, for `find_cycles`.
         self._specs[node] = replace(spec, resolution=resolution)
         self._tables.pop(node, None)
 

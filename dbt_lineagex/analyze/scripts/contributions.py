@@ -24,7 +24,7 @@ from dbt_lineagex.sql.script.actions import Create, DeclaredColumn, LikeTable, N
 from dbt_lineagex.sql.script.cursor import problem_at
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contribution:
     """What one statement puts into one relation."""
 
@@ -98,13 +98,9 @@ class ScriptResolver:
         adds = create.kind == "table" and self.traits.syntax.adds_query_columns
 
         def take(resolution: Resolution) -> None:
-            columns = of_query(
-                declared.columns, resolution.columns, adds or bool(resolution.failure), self.traits
-            )
-            self._set_columns(relation, ColumnList(columns, resolution.complete))
-            self.definitions[relation] = Contribution(
-                site, Version(relation, 0), resolution, self._seen(names)
-            )
+            self._set_columns(relation, of_query(declared.columns, resolution, adds, self.traits))
+            seen = self._seen(names)
+            self.definitions[relation] = Contribution(site, Version(relation, 0), resolution, seen)
 
         if create.failure:
             take(failed(create.failure))
@@ -166,11 +162,10 @@ class ScriptResolver:
         return found or {}
 
     def _names_in(self, write: Write, site: Site) -> _Names:
-        inserts = (
-            write.target and write.statement and isinstance(write.statement.tree, (exp.Insert, exp.Merge))
-        )
-        inserted = self.timeline.names.find(write.target, site)[1].relation if inserts else None
-        return _Names(site, target=write.target, inserted=inserted)
+        names = _Names(site, target=write.target)
+        if write.target and write.statement and isinstance(write.statement.tree, (exp.Insert, exp.Merge)):
+            names.inserted = self.timeline.names.find(write.target, site)[1].relation
+        return names
 
     def _version(self, names: _Names, parts: NameParts) -> Version:
         excluded = names.creating

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dbt_lineagex.analyze.column_lists import by_key
 from dbt_lineagex.analyze.node_spec import ColumnList
-from dbt_lineagex.data.lineage import Column
+from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.sql.script.actions import (
     Change,
     DeclaredColumn,
@@ -31,24 +31,21 @@ def copied(columns: Iterable[DeclaredColumn], like: LikeTable, traits: Traits) -
 
 
 def of_query(
-    declared: Iterable[DeclaredColumn], selected: Iterable[Column], adds: bool, traits: Traits
-) -> tuple[DeclaredColumn, ...]:
+    declared: Iterable[DeclaredColumn], query: Resolution, adds: bool, traits: Traits
+) -> DeclaredColumns:
     """A query's columns, with what the column list says of them.
 
     Where the query `adds` to the list, `CREATE TABLE t (a INT) AS SELECT b` has the columns `a` and `b`.
     """
-    said = by_key(declared, traits)
-    made = {}
-    for column in selected:
-        key = traits.column_key(column.name)
+    said, made = by_key(declared, traits), {}
+    for key, column in by_key(query.columns, traits).items():
         described = said.get(key, DeclaredColumn(column.name))
         made[key] = replace(described, name=column.name, type=described.type or column.type)
-    if not adds:
-        return tuple(made.values())
-    # In Flink, a list of bare names only reorders.
-    if not any(column.type or column.origin != "stored" for column in said.values()):
-        return tuple((said | made).values())
-    return (*(column for key, column in said.items() if key not in made), *made.values())
+    if adds or query.failure:
+        # In Flink, a list of bare names only reorders.
+        reorders = not any(column.type or column.origin != "stored" for column in said.values())
+        made = {key: column for key, column in said.items() if reorders or key not in made} | made
+    return ColumnList(tuple(made.values()), query.complete)
 
 
 def altered(before: DeclaredColumns, changes: Sequence[Change], traits: Traits) -> DeclaredColumns:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from dbt_lineagex.analyze.column_lists import by_key
 from dbt_lineagex.analyze.scripts.contributions import Contribution, ScriptResolver
 from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject
 from dbt_lineagex.data.edges import upstream_columns
@@ -24,26 +25,23 @@ class KeptNode:
 
 
 def kept_nodes(resolver: ScriptResolver) -> dict[str, KeptNode]:
-    contributions: dict[SchemaObject, list[Contribution]] = {}
-    for contribution in resolver.contributions():
-        contributions.setdefault(contribution.target.relation, []).append(contribution)
-    gone = _cascaded(resolver)
-    lasting = [one for one in (*resolver.timeline.created, *contributions) if not one.end and one not in gone]
+    search, gone = _Search(resolver), _cascaded(resolver)
+    filled = search.contributions
+    lasting = [one for one in (*resolver.timeline.created, *filled) if not one.end and one not in gone]
     # Jobs often each declare the table that they share, and all of them fill it.
-    shared = [one for one in contributions if one.end == "overridden" and one not in resolver.definitions]
-    search = _Search(resolver, contributions)
+    shared = [one for one in filled if one.end == "overridden" and one not in resolver.definitions]
     for relation in (*lasting, *shared):
         search.keep(relation)
     return search.run()
 
 
 class _Search:
-    def __init__(
-        self, resolver: ScriptResolver, contributions: dict[SchemaObject, list[Contribution]]
-    ) -> None:
+    def __init__(self, resolver: ScriptResolver) -> None:
         self.resolver = resolver
         self.traits = resolver.traits
-        self.contributions = contributions
+        self.contributions: dict[SchemaObject, list[Contribution]] = {}
+        for contribution in resolver.contributions():
+            self.contributions.setdefault(contribution.target.relation, []).append(contribution)
         self.nodes: dict[str, KeptNode] = {}
         self.relations: set[SchemaObject] = set()
         self.pending: list[Contribution] = []
@@ -76,15 +74,14 @@ class _Search:
         now = self.resolver.columns(kept.main.latest)
         if version == kept.main.latest and not now.complete:
             return
-        listed = {key(column.name) for column in now.columns}
+        listed = by_key(now.columns, self.traits)
+        then = by_key(self.resolver.columns(version).columns, self.traits)
         for name in columns:
             last_name, stays = version.final_name(name, self.traits)
             if key(last_name) not in listed or (stores and not (stays and relation is kept.main)):
                 self.keep(relation)
-                then = (one for one in self.resolver.columns(version).columns if key(one.name) == key(name))
-                kept.former[relation, key(last_name)] = replace(
-                    next(then, DeclaredColumn(name)), name=last_name
-                )
+                column = then.get(key(name), DeclaredColumn(name))
+                kept.former[relation, key(last_name)] = replace(column, name=last_name)
 
 
 def _cascaded(resolver: ScriptResolver) -> set[SchemaObject]:

@@ -29,12 +29,12 @@ class ScriptNamespace:
         self.traits = traits
         self.target_schema = target_schema
         self.final: dict[Slot, SchemaObject] = {}
-        self._stored = {self.key(table.name): table for table in catalog}
+        self.stored = {self.key(table.name): table for table in catalog}
         self._existing: dict[Slot, SchemaObject] = {}
         self._former: dict[Slot, Version] = {}
         self._history: dict[tuple[int, Slot], list[tuple[int, Version | None]]] = {}
         self._databases: dict[tuple[str, str], dict[str, None]] = {}
-        for key in self._stored:
+        for key in self.stored:
             self._index(key)
 
     def key(self, name: Name, temporary: bool = False) -> Slot:
@@ -55,9 +55,6 @@ class ScriptNamespace:
 
     def _name(self, parts: NameParts, site: Site, schema: str) -> Name:
         return full_name(parts, site.session.database, schema, self.traits)
-
-    def stored(self, key: Slot) -> StoredTable | None:
-        return self._stored.get(key)
 
     def bind(self, key: Slot, site: Site, relation: SchemaObject) -> None:
         """From this statement on, the name means the relation as it now is."""
@@ -111,8 +108,8 @@ class ScriptNamespace:
             return None
         if relation := self.final.get(key):
             own = relation.site is not None and relation.site.script == site.script
-            return None if own and key not in self._stored else relation.latest
-        return self._before_scripts(key) if key in self._stored and key not in self._former else None
+            return None if own and key not in self.stored else relation.latest
+        return self._before_scripts(key) if key in self.stored and key not in self._former else None
 
     def _existing_ever(self, key: Slot, site: Site) -> Version | None:
         """What the name comes to mean further down the file, or last meant."""
@@ -124,7 +121,7 @@ class ScriptNamespace:
         return self._former.get(key) or self._before_scripts(key)
 
     def _before_scripts(self, key: Slot) -> Version | None:
-        if key not in self._existing and (stored := self._stored.get(key)):
+        if key not in self._existing and (stored := self.stored.get(key)):
             self._existing[key] = SchemaObject(stored.name, stored=stored)
         return self._existing[key].latest if key in self._existing else None
 
@@ -145,11 +142,7 @@ class ScriptNamespace:
             for database in (key.database, *(other for other in others if not (other and key.database))):
                 yield key._replace(database=database, temporary=True)
                 yield key._replace(database=database)
-        if (
-            len(parts) > 1
-            and parts[-2] == site.session.schema
-            and self.traits.syntax.temporaries_in_current_schema
-        ):
+        if parts[-2:-1] == (site.session.schema,) and self.traits.syntax.temporaries_in_current_schema:
             yield self._session_key(parts[-1])
 
     def _names(self, parts: NameParts, site: Site) -> Iterator[Name]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import TypeGuard
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -40,7 +41,7 @@ def _actions(script: Script, traits: Traits) -> list[tuple[StatementText, Action
     return actions
 
 
-def _is_query(action: Action) -> bool:
+def _is_query(action: Action) -> TypeGuard[Create]:
     return isinstance(action, Create) and action.kind == "query"
 
 
@@ -49,9 +50,7 @@ def _queries(actions: Sequence[tuple[StatementText, Action]]) -> int:
 
 
 def _reads_nothing(action: Action) -> bool:
-    if not isinstance(action, Create) or action.kind != "query" or action.query is None:
-        return False
-    tree = action.query.tree
+    tree = action.query.tree if _is_query(action) and action.query else None
     return isinstance(tree, exp.Select) and not tree.find(exp.From) and not tree.find(exp.Alias)
 
 
@@ -66,7 +65,7 @@ def _with_names(read: ReadScript, has_namesake: bool, traits: Traits) -> ReadScr
     parts: NameParts = (schema, table) if dot and schema.isidentifier() and table.isidentifier() else (stem,)
     actions, number = [], 0
     for source, action in read.actions:
-        if isinstance(action, Create) and action.kind == "query":
+        if _is_query(action):
             name = (*parts[:-1], f"{parts[-1]}_{number}" if count > 1 else parts[-1])
             action = replace(action, name=tuple(traits.stored(part, False) for part in name))
             number += 1
@@ -79,9 +78,7 @@ def _as_view(read: ReadScript, name: Name, stored: StoredTable | None) -> ReadSc
     parts = (name.database, name.schema, name.table)
     for source, action in read.actions:
         if isinstance(action, Create):
-            columns = (
-                tuple(DeclaredColumn(column.name, column.type) for column in stored.columns) if stored else ()
-            )
+            columns = tuple(DeclaredColumn(c.name, c.type) for c in stored.columns) if stored else ()
             kind = "view" if action.kind == "query" else action.kind
             view = replace(action, name=parts, kind=kind, columns=columns or action.columns)
             return ReadScript(read.script, [(source, view)])

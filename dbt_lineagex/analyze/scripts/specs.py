@@ -51,9 +51,9 @@ def analyze_scripts(
 
 def _lost_failures(resolver: ScriptResolver, nodes: Iterable[KeptNode]) -> Iterator[Diagnostic]:
     """A statement that couldn't be read is reported even if its relation is not in the result."""
-    kept = {id(contribution) for node in nodes for contribution in node.contributions}
+    kept = {contribution for node in nodes for contribution in node.contributions}
     for contribution in resolver.contributions():
-        if contribution.resolution.failure and id(contribution) not in kept:
+        if contribution.resolution.failure and contribution not in kept:
             yield from map(contribution.site.locate, contribution.resolution.diagnostics)
 
 
@@ -80,6 +80,7 @@ class _Specs:
         main, parts = self._nodes[node].main, self._parts(node)
         kind: NodeKind = "view" if main.kind == "materialized_view" else main.kind
         columns = self._listed[node].values()
+        described = (column for column in columns if column.description)
         sql, statements = _joined([site for site, _ in parts])
         shifted = [(one.sql_line - 1, part) for one, (_, part) in zip(statements, parts, strict=True)]
         return NodeSpec(
@@ -93,18 +94,14 @@ class _Specs:
             resolution=self._with_generated(node, added_up(shifted, self._traits) if parts else Resolution()),
             partial_failure=next((part.failure for _, part in parts if part.failure), ""),
             listed=ColumnList(tuple(columns), self._final[node].complete),
-            documented=tuple(
-                DocumentedColumn(c.name, quoted=True, description=c.description)
-                for c in columns
-                if c.description
-            ),
+            documented=tuple(DocumentedColumn(c.name, True, description=c.description) for c in described),
             diagnostics=(*cycle, *self._dropped(node)),
         )
 
     def _cycles(self) -> dict[str, Diagnostic]:
         """Only definitions count. Tables that fill each other by writes have complete lineage."""
-        created = self._resolver.definitions
-        definitions = {node: created[kept.main] for node, kept in self._nodes.items() if kept.main in created}
+        nodes = {kept.main: node for node, kept in self._nodes.items()}
+        definitions = {nodes[one]: its for one, its in self._resolver.definitions.items() if one in nodes}
         reads = {node: list(self._needs(node, definition)) for node, definition in definitions.items()}
         return {node: definitions[node].site.locate(found) for node, found in find_cycles(reads, {}).items()}
 
@@ -145,9 +142,7 @@ class _Specs:
             listed = self._listed[source].get(self._key(name))
             return source, listed.name if listed else name
 
-        if any(
-            seen[source] != self._nodes[source].main.latest for source in seen.keys() & self._nodes.keys()
-        ):
+        if any(seen[node] != self._nodes[node].main.latest for node in seen.keys() & self._nodes.keys()):
             resolution = rename_upstream(resolution, final_name)
         is_write = contribution is not self._resolver.definitions.get(target.relation)
         current = target.relation is kept.main or (target.relation.end == "overridden" and is_write)

@@ -6,8 +6,10 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import astuple
 from sqlglot import exp
 
+from dbt_lineagex.analyze.relation_names import full_name
 from dbt_lineagex.analyze.scripts.namespace import ScriptNamespace, Slot
 from dbt_lineagex.analyze.scripts.schema_objects import SchemaObject, Session, Site
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
@@ -96,8 +98,9 @@ class Timeline:
         old = self._occupant(key, site)
         if create.if_absent and old and old.site and old.site.precedes(site):
             return
-        stored = None if create.temporary else self.names.stored(key)
-        relation = SchemaObject(name, site, create, stored, description=create.description)
+        relation = SchemaObject(
+            name, site, create, self.names.stored.get(key), description=create.description
+        )
         if old:
             self._displace(old, key, relation, site)
         self.created.append(relation)
@@ -140,8 +143,7 @@ class Timeline:
         place = self.names.place((*drop.name, ""), site)[1]
         for key, relation in list(self.names.final.items()):
             if key[:2] == place[:2]:
-                name = relation.name
-                self._drop(Drop((name.database, name.schema, name.table), True, cascade=True), site)
+                self._drop(Drop(astuple(relation.name), True, cascade=True), site)
 
     def _rename(self, rename: Rename, site: Site) -> None:
         key, version = self.names.find(rename.name, site)
@@ -154,9 +156,7 @@ class Timeline:
             name, other.relation.name = other.relation.name, old_name
             self.names.bind(key, site, other.relation)
         else:
-            name = Name(*(old_name.database, old_name.schema, *rename.new_name)[-3:])
-            if len(rename.new_name) == 2:
-                name = Name(old_name.database, *rename.new_name)
+            name = full_name(rename.new_name, old_name.database, old_name.schema, self.traits)
             new_key = self.names.key(name) if key.schema else key._replace(table=self.names.key(name).table)
             if old := self._occupant(new_key, site):
                 self._displace(old, new_key, relation, site)
@@ -181,8 +181,7 @@ class Timeline:
         schemas = {found.db.lower() for found in tree.find_all(exp.Table) if found.name.lower() == table}
         if any(cte.alias.lower() == table for cte in getattr(tree, "ctes", ())):
             schemas.discard("")
-        elsewhere = self.start.path[0] != name.schema
-        return name.schema.lower() in schemas or ("" in schemas and not elsewhere)
+        return name.schema.lower() in schemas or ("" in schemas and self.start.path[0] == name.schema)
 
 
 def _same_definition(old: SchemaObject, new: SchemaObject) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
-from dbt_lineagex.sql.lexer import Lexer, Token, every_token, landmarks, open_versioned_comments
+from dbt_lineagex.sql.lexer import GO, Lexer, Token, every_token, landmarks, open_versioned_comments
 from dbt_lineagex.sql.script.boundaries import (
     CONDITIONS,
     condition_end,
@@ -45,19 +45,15 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE | re.MULTILINE)
 
 
-_OPENERS = (
+_OPENERS = words(
     "ALTER ANALYZE BEGIN CALL COMMENT COMMIT COPY CREATE DECLARE DELETE DROP EXEC EXECUTE GO GRANT INSERT"
     " MERGE OPEN RENAME REPLACE REVOKE SELECT SET TRUNCATE UPDATE USE WITH"
 )
-_OPENER_WORDS = words(_OPENERS)
-_OPENER = f"(?:{'|'.join(_OPENERS.split())})\\b"
+_OPENER = f"(?:{'|'.join(sorted(_OPENERS))})\\b"
 _LIKELY_END = _pattern(rf";(?=[ \t]*(?:--.*|{_OPENER}.*)?$)|\n(?=[ \t]*(?:go|/)[ \t]*$)")
 _HOLDS_STATEMENTS = _pattern(rf"(?:;|^go$|^/$)\s*(?:--.*\n\s*)*{_OPENER}")
-_SEPARATOR_LINE = _pattern(r"(?:go(?:[ \t]+\d+)?;?|/)[ \t]*(?:--.*)?$")
-_BODY_ENDS = {
-    "go": _pattern(r"\n[ \t]*go(?:[ \t]+\d+)?;?[ \t]*(?:--.*)?$"),
-    "slash": _pattern(r"\n[ \t]*/[ \t]*$"),
-}
+_SEPARATOR_LINE = _pattern(rf"(?:{GO}|/)[ \t]*(?:--.*)?$")
+_BODY_ENDS = {"go": _pattern(rf"\n[ \t]*{GO}[ \t]*(?:--.*)?$"), "slash": _pattern(r"\n[ \t]*/[ \t]*$")}
 _DELIMITER = _pattern(r"delimiter[ \t]+(\S{1,16})")
 _COPY = _pattern(r"\\?copy\b")
 _COPY_END = _pattern(r"^\\\.$")
@@ -189,11 +185,8 @@ class _Splitter:
         if self.syntax.body_end == "go" and self.text[line.end - 1] != "/":
             return True
         following = next(self.lexer.scan(line.end))
-        return (
-            following.kind == "end"
-            or following.word in _OPENER_WORDS
-            or bool(self.client_line.match(self.text, following.start))
-        )
+        for_client = bool(self.client_line.match(self.text, following.start))
+        return following.kind == "end" or following.word in _OPENERS or for_client
 
     def _runs_on(self, quoted: Token) -> bool:
         """Whether a string or name lacks its closing quote, and has swallowed the statements after it."""
