@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -95,21 +95,14 @@ def with_statements(diff: Diff, statements: Sequence[Untraced]) -> Diff:
 def _statements(side: Side, lineage: Lineage) -> Iterator[Untraced]:
     for name, code in side.functions.items():
         yield Untraced(f"{name} {code}", f"The function {name}", _bare(name))
-    starting: dict[tuple[str, int], list[str]] = defaultdict(list)
-    for node in lineage.nodes:
-        for each in node.statements:
-            starting[each.path, each.line].append(node.sql)
+    traced = {(each.path, each.line, each.column) for node in lineage.nodes for each in node.statements}
     traits = traits_of(lineage.dialect)
     for script in side.project.scripts:
-        sources = [statement.source for statement in statements_of(script, traits)]
-        on_line = Counter(source.line for source in sources)
-        for source in sources:
+        for source, _ in statements_of(script, traits):
             if not changes_no_data(source.text, traits):
-                # Of several statements on one line, only those in a node's SQL are traced.
-                nodes_sql = starting[script.path, source.line]
-                traced = any(on_line[source.line] == 1 or source.text in sql for sql in nodes_sql)
+                is_traced = (script.path, source.line, source.column) in traced
                 place = f"The statement at {script.path}:{source.line}"
-                yield from _untraced_part(source.text, traced, place, traits)
+                yield from _untraced_part(source.text, is_traced, place, traits)
 
 
 def _untraced_part(sql: str, traced: bool, place: str, traits: Traits) -> Iterator[Untraced]:

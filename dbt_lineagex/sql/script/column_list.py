@@ -44,9 +44,9 @@ def is_constraint(item: Cursor) -> bool:
         return False
     if item.syntax.reserves_index_words:
         return item.word != "PROJECTION"
-    bare_type = following in _COMMON_TYPES or item.peek(2).kind == "end" or item.peek(2).word in _AFTER_TYPE
     if item.word == "PROJECTION":
         return item.peek(3).word == "SELECT"
+    bare_type = following in _COMMON_TYPES or item.peek(2).kind == "end" or item.peek(2).word in _AFTER_TYPE
     return item.word == "INDEX" and not bare_type and following not in ("NULLABLE", "ARRAY")
 
 

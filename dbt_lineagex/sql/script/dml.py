@@ -14,10 +14,14 @@ from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.script.actions import Action, Create, NameParts, Write
 from dbt_lineagex.sql.script.create import named, writes_within
-from dbt_lineagex.sql.script.cursor import Cursor, blank
+from dbt_lineagex.sql.script.cursor import Cursor, blank, phrases
 from dbt_lineagex.sql.traits import words
 
 WRITE_VERBS = words("INSERT UPDATE DELETE MERGE REPLACE UPSERT")
+_BEFORE_TARGET = phrases(
+    "OR REPLACE, OR IGNORE, OR ABORT, OR FAIL, OR ROLLBACK, LOW_PRIORITY, IGNORE, OVERWRITE, INTO, FROM,"
+    " TABLE, ONLY"
+)
 _WRITING = re.compile(
     r"\b(?:(?:insert|merge)\s+(?:into|overwrite)|update\s[^;]{1,200}?\sset|delete\s+from|execute"
     r"|create\s+(?:\w+\s+){0,3}?(?:table|view))\b",
@@ -40,10 +44,7 @@ def may_write(cursor: Cursor) -> bool:
 def read_target(head: Cursor) -> NameParts:
     """The table that a write names first. The cursor is at the verb."""
     head.skip()
-    while head.take(
-        *("OR REPLACE", "OR IGNORE", "OR ABORT", "OR FAIL", "OR ROLLBACK", "LOW_PRIORITY", "IGNORE"),
-        *("OVERWRITE", "INTO", "FROM", "TABLE", "ONLY"),
-    ):
+    while head.take(*_BEFORE_TARGET):
         continue
     if head.word in ("ALL", "FIRST", "WHEN", "TOP", "SELECT", "SET", "DIRECTORY", "LOCAL"):
         raise head.error("a table")
@@ -59,12 +60,11 @@ def read_query_or_write(head: Cursor) -> Iterator[Action]:
         tree.set("alternative", head.word)
     if isinstance(tree, exp.MultitableInserts) and isinstance(tree.expressions[0], exp.Insert):
         yield from _inserts_from(parsed)
-        return
-    if isinstance(tree, (exp.DML, exp.MultitableInserts)):
+    elif isinstance(tree, (exp.DML, exp.MultitableInserts)):
         yield Write(_first_target(head), parsed)
-        return
-    yield from writes_within(parsed)
-    yield _query(parsed)
+    else:
+        yield from writes_within(parsed)
+        yield _query(parsed)
 
 
 def _for_parser(head: Cursor) -> str:
