@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from dbt_lineagex.data.answers import ColumnName, Effect, ImpactAnswer, ImpactTotals, Reached, ReachedConsumer
@@ -96,11 +95,11 @@ def spread(index: Index, changed: Iterable[Key]) -> dict[Point, Arrival]:
         for node, column in changed
     }
     queue: deque[Point] = deque(arrivals)
-    hidden_readers = cache(lambda node: [one for one in index.readers[node] if hidden_reads(one)])
+    asked: set[str] = set()
     while queue:
         start = queue.popleft()
         distance = arrivals[start].distance + 1
-        for point, cause in _effects(start, index, hidden_readers):
+        for point, cause in _effects(start, index, asked):
             if point not in arrivals:
                 arrivals[point] = Arrival(distance, cause, start[:2])
                 queue.append(point)
@@ -123,10 +122,11 @@ def order_picks_rows(node: Node) -> bool:
     )
 
 
-def _effects(
-    point: Point, index: Index, hidden_readers: Callable[[str], list[Node]]
-) -> Iterator[tuple[Point, str]]:
-    """The points one edge further downstream, each with its cause."""
+def _effects(point: Point, index: Index, asked: set[str]) -> Iterator[tuple[Point, str]]:
+    """The points one edge further downstream, each with its cause.
+
+    `asked` collects the nodes whose readers have been searched for hidden reads, which is needed only once.
+    """
     source, name, effect = point
     if effect in _WHOLE_NODE:
         # Every reader is affected, even `SELECT count(*) FROM t`, which reads no column.
@@ -143,8 +143,10 @@ def _effects(
                 yield (node, ROWS, "order"), kind
             else:
                 yield (node, ROWS, "rows"), kind
-        for reader in hidden_readers(source):
-            yield (reader.id, ROWS, "possible"), "unknown"
+        if source not in asked:
+            asked.add(source)
+            for reader in filter(hidden_reads, index.readers[source]):
+                yield (reader.id, ROWS, "possible"), "unknown"
         if not index.nodes[source].complete:
             # A star that could not be expanded passes the column on without an edge.
             linked = {node for (node, column), _ in links if column}

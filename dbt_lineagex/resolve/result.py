@@ -8,7 +8,7 @@ from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.data.edges import merge
 from dbt_lineagex.data.lineage import Clause, Column, Edge, Status
 from dbt_lineagex.data.resolution import Remainder, Resolution
-from dbt_lineagex.data.traversal import Numbering
+from dbt_lineagex.data.traversal import Numbering, deepest_first
 from dbt_lineagex.resolve.bindings import first_reads
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows, clauses_of
@@ -16,11 +16,11 @@ from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.resolve.core.terms import digest
 from dbt_lineagex.resolve.core.values import Mention, PendingStep, Value
 from dbt_lineagex.resolve.from_items.aliases import distinctly_named
-from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, unseen_steps, user_calls
+from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, user_calls
 
 
 def resolution_of(relation: Relation, walk: Walk) -> Resolution:
-    steps = Steps(walk, (field.name for field in relation.fields))
+    steps = Steps(walk, relation.fields)
     clauses = _Clauses(walk)
     own = clauses.add([relation.rows], local=False)
     columns = [_column(field, steps, clauses) for field in _distinctly_named(relation.fields, walk)]
@@ -45,7 +45,7 @@ def resolution_of(relation: Relation, walk: Walk) -> Resolution:
         ),
         tables=tuple(sorted(walk.tables)),
         referenced=clauses.references(own),
-        steps=tuple(steps.listed),
+        steps=steps.listed(),
         clauses=tuple(clauses.listed),
         rows=digest(" ".join(rows)),
         reads=first_reads(walk.mentions),
@@ -73,7 +73,7 @@ def _column(field: Field, steps: Steps, clauses: _Clauses) -> Column:
         _direct_edges(value),
         clauses.references(local) if local else (),
         value.unknown,
-        steps.index(value.step) if value.step else -1,
+        steps.indexes[value.step] if value.step else -1,
         local,
         digest(value.term.loose),
         digest(value.term.exact) if value.term.placed else "",
@@ -93,6 +93,7 @@ def _direct_edges(value: Value) -> tuple[Edge, ...]:
 class _Clauses:
     def __init__(self, walk: Walk) -> None:
         self._excerpts = walk.excerpts
+        self._has_user_calls = any(mention.maybe_user_defined for mention in walk.mentions)
         self._numbering: Numbering[Clause] = Numbering()
         self._calls: dict[PendingStep, tuple[str, ...]] = {}
         self._described: dict[RowClause, int] = {}
@@ -113,15 +114,16 @@ class _Clauses:
     def references(self, indexes: Iterable[int]) -> tuple[Edge, ...]:
         return merge(edge for index in indexes for edge in self.listed[index].sources)
 
-    def _all_calls(self, own: Sequence[Mention], values: Sequence[Value]) -> tuple[str, ...]:
+    def _all_calls(self, clause: RowClause) -> tuple[str, ...]:
         """A step that feeds only a clause is not stored, so the clause lists its calls too."""
-        steps = [value.step for value in values if value.step]
-        for last in steps:
-            for step in unseen_steps(last, self._calls):
-                self._calls[step] = self._all_calls(step.calls, [use.value for use in step.uses])
-        return tuple(
-            dict.fromkeys((*user_calls(own), *(call for step in steps for call in self._calls[step])))
-        )
+        known, steps = self._calls, [value.step for value in clause.values if value.step]
+
+        def calls(own: Sequence[Mention], earlier: Sequence[PendingStep]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys((*user_calls(own), *(call for one in earlier for call in known[one]))))
+
+        for step in deepest_first(steps, lambda step: () if step in known else step.earlier()):
+            known[step] = calls(step.calls, step.earlier())
+        return calls(clause.calls, steps)
 
     def _describe(self, clause: RowClause, local: bool) -> Clause:
         kind = clause.reference_kind
@@ -138,5 +140,5 @@ class _Clauses:
             sources,
             clause.fingerprint(exact=False),
             local,
-            self._all_calls(clause.calls, clause.values),
+            self._all_calls(clause) if self._has_user_calls else (),
         )

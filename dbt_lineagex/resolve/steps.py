@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import cast, get_args
 
@@ -13,6 +13,7 @@ from dbt_lineagex.data.lineage import DirectKind, Input, Span, Step
 from dbt_lineagex.data.traversal import deepest_first
 from dbt_lineagex.resolve.bindings import ReadValues
 from dbt_lineagex.resolve.core.excerpts import Excerpt
+from dbt_lineagex.resolve.core.relations import Field
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.resolve.core.values import UNNAMED, Mention, PendingStep
 from dbt_lineagex.sql.call_names import name_span
@@ -25,34 +26,22 @@ def user_calls(calls: Iterable[Mention]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(call.name for call in calls if call.maybe_user_defined))
 
 
-def unseen_steps(last: PendingStep, seen: Container[PendingStep]) -> list[PendingStep]:
-    """A step and all behind it that are not yet seen, each after its inputs."""
-
-    def inputs(step: PendingStep) -> list[PendingStep]:
-        return [use.value.step for use in step.uses if use.value.step and use.value.step not in seen]
-
-    return [] if last in seen else deepest_first([last], inputs)
-
-
 class Steps:
     """Numbers steps so that each comes after its inputs."""
 
-    def __init__(self, walk: Walk, outputs: Iterable[str]) -> None:
+    def __init__(self, walk: Walk, outputs: Sequence[Field]) -> None:
         self._walk = walk
-        self._outputs = set(outputs)
         self._excerpts = walk.excerpts
-        self._indexes: dict[PendingStep, int] = {}
-        self.listed: list[Step] = []
+        self._outputs = {field.name for field in outputs}
+        order = deepest_first(filter(None, (field.value.step for field in outputs)), PendingStep.earlier)
+        self.indexes = {step: index for index, step in enumerate(order)}
+
+    def listed(self) -> tuple[Step, ...]:
+        return tuple(map(self._step, self.indexes))
 
     @cached_property
     def _read(self) -> ReadValues:
         return ReadValues(self._walk.mentions)
-
-    def index(self, last: PendingStep) -> int:
-        for step in unseen_steps(last, self._indexes):
-            self._indexes[step] = len(self.listed)
-            self.listed.append(self._step(step))
-        return self._indexes[last]
 
     def _step(self, step: PendingStep) -> Step:
         # Names are published even without SQL, so one that is SQL text must be an output column's.
@@ -80,7 +69,7 @@ class Steps:
         inputs: dict[Input, None] = {}
         for use in step.uses:
             if use.value.step:
-                earlier = self._indexes[use.value.step]
+                earlier = self.indexes[use.value.step]
                 inputs[Input(earlier, "", "", KIND_NAMES[use.kind], use.functions)] = None
             else:
                 for (node, column, _), inner in use.value.direct.items():
@@ -96,8 +85,8 @@ class Steps:
         for span, value in self._read.within(excerpt.start, excerpt.start + len(excerpt.text)):
             if len(inputs) == 1 and span == (0, len(excerpt.text)):
                 return inputs
-            if value.step in self._indexes:
-                spans.setdefault((self._indexes[value.step], "", ""), {})[span] = None
+            if value.step in self.indexes:
+                spans.setdefault((self.indexes[value.step], "", ""), {})[span] = None
             elif value.step is None and len(value.direct) == 1:
                 [(node, column, _)] = value.direct
                 spans.setdefault((-1, node, column), {})[span] = None

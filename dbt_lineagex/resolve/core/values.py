@@ -93,6 +93,9 @@ class PendingStep(Struct, frozen=True, eq=False):
     role: Role = "expression"
     calls: Sequence[Mention] = ()
 
+    def earlier(self) -> list[PendingStep]:
+        return [use.value.step for use in self.uses if use.value.step]
+
 
 def derive(term: Term, uses: Sequence[ValueUse], step: PendingStep | None = None) -> Value:
     """The value computed from these uses."""
