@@ -30,6 +30,7 @@ _COMPOUND: dict[TokenType, type[exp.Binary]] = {
     TokenType.PIPE: exp.BitwiseOr,
     TokenType.CARET: exp.BitwiseXor,
 }
+_OPPOSITE = {TokenType.LT: TokenType.GTE, TokenType.GT: TokenType.LTE}
 _LOCK_HINTS = "TABLOCK|TABLOCKX|ROWLOCK|PAGLOCK|HOLDLOCK|UPDLOCK"
 
 
@@ -51,6 +52,15 @@ class Workarounds(ChainedCalls, CommonWorkarounds):
     @staticmethod
     def lock_hints(tokens: list[Token], at: int) -> None:
         del tokens[at : closing_bracket(tokens, at + 1) + 1]
+
+    # In a phrase, `!` would mean "any other token".
+    @rewrites("select a from t where b !< c", re.compile("!"))
+    @staticmethod
+    def negated_comparison(tokens: list[Token], at: int) -> None:
+        """`!<` is `>=`, and `!>` is `<=`."""
+        if at + 1 < len(tokens) and (kind := _OPPOSITE.get(tokens[at + 1].token_type)):
+            bang, sign = tokens[at : at + 2]
+            tokens[at : at + 2] = [token_at(bang, kind, f"!{sign.text}", end=sign.end)]
 
     @workaround("update t set a += b")
     def _parse_update_assignment(self) -> exp.Expr | None:
