@@ -20,6 +20,17 @@ class Workarounds(ChainedCalls, SearchAndCycle, CommonWorkarounds):
     def error_log(tokens: list[Token], at: int) -> None:
         del tokens[at:]
 
+    @workaround("select a from t where b is not nan", "IS NAN|INFINITE", "IS NOT NAN|INFINITE")
+    def _parse_is(self, this: exp.Expr | None) -> exp.Expr | None:
+        """sqlglot takes NAN and INFINITE for columns."""
+        start = self._index
+        negated = self._match(TokenType.NOT)
+        if not self._match_texts(("NAN", "INFINITE")):
+            self._retreat(start)
+            return super()._parse_is(this)
+        test = exp.Is(this=this, expression=exp.var(self._prev.text.upper()))
+        return exp.Not(this=test) if negated else test
+
     @workaround("select a + :1 from t")
     def _parse_placeholder(self) -> exp.Expr | None:
         if self._match_pair(TokenType.COLON, TokenType.NUMBER):
