@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
+from traceback import extract_tb
 from typing import ParamSpec, TypeVar
 
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
@@ -22,4 +24,6 @@ def guarded(work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T 
         return too_large()
     except Exception as error:  # noqa: BLE001 - it is reported
         # The error's own text may quote a secret.
-        return diagnose("internal_error", f"reading the SQL failed with {type(error).__name__}", line=1)
+        frame = extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+        return diagnose("internal_error", f"reading the SQL failed with {cause}", line=1)

@@ -103,7 +103,7 @@ def test_a_fault_of_the_resolver_costs_only_its_statement(nodes_of, monkeypatch)
         lambda parsed, *rest: 1 / 0 if "7" in parsed.sql else resolve(parsed, *rest),
     )
     nodes = nodes_of({"s.bad": "select 7 as a", "s.m": "select a from s.bad"})
-    assert [(found.code, found.message) for found in nodes["s.bad"].diagnostics] == [
-        ("internal_error", "reading the SQL failed with ZeroDivisionError")
-    ]
+    (found,) = nodes["s.bad"].diagnostics
+    assert found.code == "internal_error"
+    assert found.message.startswith("reading the SQL failed with ZeroDivisionError at test_one_engine.py:")
     assert sources(nodes["s.m"]) == {"a": ["s.bad.a"]}

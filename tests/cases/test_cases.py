@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from dbt_lineagex.query.index import Index
+from dbt_lineagex.query.tags import flow
 from dbt_lineagex.sql.parser.versions import MINOR
 from tests.support.scripts import trace_files
 
@@ -68,7 +70,12 @@ def test_a_script_has_its_known_lineage(case):
     if needs_newer_sqlglot(case):
         assert {code for code, _, _ in traced.problems} == {"parse_error"}
         return
+    found = [*traced.lineage.diagnostics, *(one for node in traced.lineage.nodes for one in node.diagnostics)]
+    assert [one.message for one in found if one.severity != "note"] == []
     [target] = [node for node in traced.lineage.nodes if node.id.lower() == case["target"].lower()]
     check_sources(target, case)
     check_edges(target, case)
-    assert traced.problems == []
+    if "hashed" in case:
+        sources = {(edge.node, edge.column) for column in target.columns for edge in column.direct}
+        places = flow(Index(traced.lineage), sources)
+        assert {place.column.lower() for place in places if place.way == "hashed"} == set(case["hashed"])

@@ -82,7 +82,7 @@ def test_a_function_is_reported_only_if_its_body_may_write(rest, reported):
         ("call p()", "`call p()` is not traced"),
         ("call p('hunter2')", "`call p(` ... is not traced"),
         ("do $$ hunter2 $$", "`do` ... is not traced"),
-        ("call\n p(1)", "`call` ... is not traced"),
+        ("call\n p(1)", "`call p(1)` is not traced"),
         ("frobnicate a b c d", "`frobnicate a b` ... is not traced"),
         ("rename a 'hunter2'", "syntax error near a string: expected TO"),
     ],

@@ -9,6 +9,7 @@ from sqlglot import exp
 from dbt_lineagex.resolve.core.scope import Walk
 from dbt_lineagex.sql.call_names import name_span
 from dbt_lineagex.sql.dialects.function_table import NO_TRAITS, FunctionTraits
+from dbt_lineagex.sql.names import unquote
 from dbt_lineagex.sql.parser.versions import Stack
 
 STRICT_OPERATORS = frozenset(
@@ -107,5 +108,5 @@ def spelling(node: exp.Expr, walk: Walk) -> str:
     if isinstance(node, ANONYMOUS):
         return node.name.lower()
     if span := name_span(node):
-        return walk.sql[span[0] : span[1]].lower()
+        return unquote(walk.sql[span[0] : span[1]])[0].lower()
     return _UNPLACED.get(type(node), "")

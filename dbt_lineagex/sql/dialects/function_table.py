@@ -60,7 +60,8 @@ class FunctionTable:
         self._found: dict[tuple[str, ...], FunctionTraits] = {}
         self._read(_FOLDER / "common_functions.txt", traits.name)
         for folder in (*traits.inherits_functions_of, traits.folder):
-            self._own.update(self._read(_FOLDER / folder / "functions.txt", traits.name))
+            if (file := _FOLDER / folder / "functions.txt").exists():
+                self._own.update(self._read(file, traits.name))
 
     def __iter__(self) -> Iterator[str]:
         """The names that have any trait."""

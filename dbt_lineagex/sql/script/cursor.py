@@ -114,16 +114,15 @@ class Cursor:
         return Problem(diagnose("unsupported", message, line=1, column=1))
 
     def _excerpt(self) -> str:
-        """The first three words as they are written, short of any string, comment or line break."""
+        """The first three words, short of any string or comment."""
         end = 0
         for token in self.tokens:
-            is_next = self.sql[end : token.start] in ("", " ") and token.kind in ("word", "name", "symbol")
-            if not is_next or token.end > _LONGEST_EXCERPT or self.sql.count(" ", 0, token.start) > 2:
+            is_next = not self.sql[end : token.start].strip() and token.kind in ("word", "name", "symbol")
+            if not is_next or token.end > _LONGEST_EXCERPT or len(self.sql[: token.end].split()) > 3:
                 break
             end = token.end
-        if not end:
-            return "this statement"
-        return f"`{self.sql[:end]}`" if end == len(self.sql) else f"`{self.sql[:end]}` ..."
+        words = " ".join(self.sql[:end].split())
+        return "this statement" if not end else f"`{words}`" if end == len(self.sql) else f"`{words}` ..."
 
     def skip(self) -> None:
         """Step over one token, or one pair of brackets with all that is in it."""

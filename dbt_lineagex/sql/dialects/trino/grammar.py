@@ -8,4 +8,6 @@ from dbt_lineagex.sql.parser.workarounds import lossy_calls
 
 
 class Workarounds(TableQueryBackport, CommonWorkarounds):
-    computed_unit = lossy_calls("select date_trunc(a, b) from t", "DATE_TRUNC|DATE_DIFF|DATE_ADD ( !string")
+    computed_unit = lossy_calls(
+        "select date_trunc(a, b) from t", "DATE_TRUNC|DATE_DIFF|DATE_ADD ( not:string"
+    )

@@ -53,14 +53,12 @@ class Workarounds(ChainedCalls, CommonWorkarounds):
     def lock_hints(tokens: list[Token], at: int) -> None:
         del tokens[at : closing_bracket(tokens, at + 1) + 1]
 
-    # In a phrase, `!` would mean "any other token".
-    @rewrites("select a from t where b !< c", re.compile("!"))
+    @rewrites("select a from t where b !< c", "! <|>")
     @staticmethod
     def negated_comparison(tokens: list[Token], at: int) -> None:
         """`!<` is `>=`, and `!>` is `<=`."""
-        if at + 1 < len(tokens) and (kind := _OPPOSITE.get(tokens[at + 1].token_type)):
-            bang, sign = tokens[at : at + 2]
-            tokens[at : at + 2] = [token_at(bang, kind, f"!{sign.text}", end=sign.end)]
+        bang, sign = tokens[at : at + 2]
+        tokens[at : at + 2] = [token_at(bang, _OPPOSITE[sign.token_type], f"!{sign.text}", end=sign.end)]
 
     @workaround("update t set a += b")
     def _parse_update_assignment(self) -> exp.Expr | None:
