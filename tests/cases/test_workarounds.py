@@ -40,9 +40,9 @@ def test_an_example_holds_its_trigger(dialect, workaround):
     [
         ("AT LOCAL", "a at\n/* b */ Local", [1]),
         ("AT LOCAL", "/* at local */ 'at' local, \"at\" local, at", []),
-        ("F|G ( not:string", "f('a'), g(a), f(", [5]),
+        ("F|G ( not[string]", "f('a'), g(a), f(", [5]),
         ("|>", "a |> b | > c", [1]),
-        ("not::: INTERVAL any", "interval a::interval - interval -", [4]),
+        ("not[::] INTERVAL any", "interval a::interval - interval -", [4]),
     ],
 )
 def test_a_trigger_matches_tokens(trigger, sql, starts):

@@ -49,7 +49,7 @@ class CommonWorkarounds(RefusedCalls, Backports):
     cursor = skips("WHERE CURRENT OF any", "update t set a = b where current of orders")
     sorted_interval = rewrites(
         "select a from (select a, b from t) s (a, interval) order by interval desc",
-        "not::: INTERVAL ASC|DESC|NULLS",
+        "not[::] INTERVAL ASC|DESC|NULLS",
     )(interval_as_name)
 
     @workaround("select rollup, revoke from (select a, b from t) s (rollup, revoke)")

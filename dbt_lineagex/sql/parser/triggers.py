@@ -1,13 +1,13 @@
 """Find short runs of tokens. What a comment, a string or a quoted name holds is never found.
 
-A trigger is a phrase with one step for each token: `DATE_TRUNC|DATEDIFF ( not:string`.
+A trigger is a phrase with one step for each token: `DATE_TRUNC|DATEDIFF ( not[string]`.
 
 | Step | Matches |
 |---|---|
 | `SELECT`, `(` | That word, in any case, or that symbol |
 | `string`, `number`, `quoted` | Any token of that kind |
 | `A|B` | Either |
-| `not:A|B` | Any other token |
+| `not[A|B]` | Any other token |
 | `any` | Any token |
 
 A trigger may instead be a regular expression for the whole text of one bare token.
@@ -96,8 +96,9 @@ def _matches(steps: list[_Step], tokens: list[Token], start: int) -> bool:
 def _phrase(trigger: str) -> _Phrase:
     steps = []
     for step in trigger.split():
-        choices = () if step == "any" else re.split(r"(?<=.)\|(?=.)", step.removeprefix("not:"))
-        steps.append(_Step(frozenset(choices), wanted=step != "any" and not step.startswith("not:")))
+        negated = re.fullmatch(r"not\[(.+)\]", step)
+        choices = () if step == "any" else re.split(r"(?<=.)\|(?=.)", negated[1] if negated else step)
+        steps.append(_Step(frozenset(choices), wanted=step != "any" and not negated))
     literal = (step for step in steps if step.wanted and step.words.isdisjoint(_KINDS.values()))
     # A long word is taken to be a rare one.
     rare = max(literal, key=lambda step: min(map(len, step.words)))

@@ -11,7 +11,7 @@ from dbt_lineagex.sql.parser.workarounds import lossy_calls, rewrites, skips, to
 
 class Workarounds(CommonWorkarounds):
     computed_unit = lossy_calls(
-        "select date_trunc(a, b), trunc(b, c) from t", "DATE_TRUNC ( not:string", "TRUNC ("
+        "select date_trunc(a, b), trunc(b, c) from t", "DATE_TRUNC ( not[string]", "TRUNC ("
     )
     schema_evolution = skips(
         "WITH SCHEMA EVOLUTION",

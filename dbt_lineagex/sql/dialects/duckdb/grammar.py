@@ -13,7 +13,7 @@ class Workarounds(ChainedCalls, TableQueryBackport, CommonWorkarounds):
     open_slice = open_slice
     computed_unit = lossy_calls(
         "select date_trunc(a, b), time_bucket(a, b, c) from t",
-        "DATE_TRUNC|DATETRUNC|DATE_DIFF|DATEDIFF|DATE_ADD ( not:string",
+        "DATE_TRUNC|DATETRUNC|DATE_DIFF|DATEDIFF|DATE_ADD ( not[string]",
         "DATE_SUB|TIME_BUCKET (",
     )
     by_position = skips(

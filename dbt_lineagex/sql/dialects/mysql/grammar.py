@@ -17,7 +17,7 @@ class Workarounds(TableQueryBackport, CommonWorkarounds):
     qualified_star = skips(". *", "delete t.t.* from t join u on a = x", after="DELETE any . any")
     character_set = skips("USING string", "select convert(a using 'utf8'), b from t", before=")")
 
-    @rewrites("update low_priority ignore t set a = b", f"INSERT|REPLACE|UPDATE|DELETE {_MODIFIERS} not:=|.")
+    @rewrites("update low_priority ignore t set a = b", f"INSERT|REPLACE|UPDATE|DELETE {_MODIFIERS} not[=|.]")
     @staticmethod
     def modifiers(tokens: list[Token], at: int) -> None:
         while at + 1 < len(tokens) and word(tokens[at + 1]) in _MODIFIERS.split("|"):

@@ -32,12 +32,12 @@ class Workarounds(UserOperators, SearchAndCycle, TableQueryBackport, CommonWorka
     UNRESERVED: ClassVar = CommonWorkarounds.UNRESERVED | words("CONNECT_BY_ROOT QUALIFY REGEXP RLIKE XOR")
 
     open_slice = open_slice
-    interval_operand = rewrites("select interval - b from t as s (id, interval)", "not::: INTERVAL +|-")(
+    interval_operand = rewrites("select interval - b from t as s (id, interval)", "not[::] INTERVAL +|-")(
         interval_as_name
     )
     computed_unit = lossy_calls(
         "select date_trunc(a, b), date_bin(a, b, c) from t",
-        "DATE_TRUNC|DATETRUNC ( not:string",
+        "DATE_TRUNC|DATETRUNC ( not[string]",
         "DATE_BIN|DATE_DIFF|DATEDIFF|DATE_ADD|DATE_SUB (",
     )
 
@@ -53,7 +53,7 @@ class Workarounds(UserOperators, SearchAndCycle, TableQueryBackport, CommonWorka
                 token_at(pieces[0], TokenType.NUMBER, digits, end=pieces[-1].end)
             ]
 
-    @workaround("select date_part(a, b) from t", "DATE_PART ( not:string")
+    @workaround("select date_part(a, b) from t", "DATE_PART ( not[string]")
     def _parse_function_call(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         """The unit is any expression, and not a bare word."""
         ahead = [word(token) for token in self._tokens[self._index : self._index + 3]]

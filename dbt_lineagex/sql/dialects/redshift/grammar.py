@@ -12,13 +12,13 @@ from dbt_lineagex.sql.parser.workarounds import lossy_calls, workaround
 
 
 class Workarounds(TableQueryBackport, CommonWorkarounds):
-    computed_unit = lossy_calls("select date_trunc(a, b) from t", "DATE_TRUNC ( not:string")
+    computed_unit = lossy_calls("select date_trunc(a, b) from t", "DATE_TRUNC ( not[string]")
 
-    @workaround("select * exclude a, b from t", "* EXCLUDE not:(")
+    @workaround("select * exclude a, b from t", "* EXCLUDE not[(]")
     def _parse_star_op(self, *keywords: str) -> None:
         """EXCLUDE belongs to the whole select list, and needs no brackets."""
 
-    @workaround("select e, n from t, t.a[0] as e at n", ". any [ number ] not:,|)|.|::|=|FROM")
+    @workaround("select e, n from t, t.a[0] as e at n", ". any [ number ] not[,|)|.|::|=|FROM]")
     def _parse_table(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         """A path with a subscript can only be an array."""
         end = self._index + 1

@@ -9,5 +9,5 @@ from dbt_lineagex.sql.parser.workarounds import lossy_calls
 
 class Workarounds(TableQueryBackport, CommonWorkarounds):
     computed_unit = lossy_calls(
-        "select date_trunc(a, b) from t", "DATE_TRUNC|DATE_DIFF|DATE_ADD ( not:string"
+        "select date_trunc(a, b) from t", "DATE_TRUNC|DATE_DIFF|DATE_ADD ( not[string]"
     )
