@@ -79,10 +79,8 @@ def distinct(rows: Rows, node: exp.Distinct, output: Relation, scope: Scope) -> 
     return rows.then(reader.clause("distinct", Place(node, ("quantifier",)), terms))
 
 
-def order_by(rows: Rows, node: exp.Expr | None, output: Relation, scope: Scope) -> Rows:
+def _order_by(rows: Rows, node: exp.Expr, output: Relation, scope: Scope) -> Rows:
     """ORDER BY, and Spark's SORT, CLUSTER and DISTRIBUTE BY."""
-    if not node:
-        return rows
     reader = Reader(scope)
     terms = []
     for key in node.expressions:
@@ -143,8 +141,8 @@ def order_and_limit(rows: Rows, node: exp.Expr, output: Relation, scope: Scope) 
 
 
 def ordering(rows: Rows, node: exp.Expr, output: Relation, scope: Scope) -> Rows:
-    for key in ("distribute", "sort", "cluster", "order"):
-        rows = order_by(rows, node.args.get(key), output, scope)
+    for part in filter(None, map(node.args.get, ("distribute", "sort", "cluster", "order"))):
+        rows = _order_by(rows, part, output, scope)
     return rows
 
 

@@ -79,8 +79,12 @@ def columns_matching(node: exp.Columns, scope: Scope, compute: Compute) -> Relat
     return _filtered(everything, test, pattern, scope)
 
 
-def members(value: Value, scope: Scope) -> Relation:
-    """A struct's fields, each from the struct. If its type is unknown, so is their list."""
+def members(value: Value, scope: Scope, path: Sequence[str] = ()) -> Relation:
+    """A struct's fields, each from the struct. If its type is unknown, so is their list.
+
+    In `a.b.*` the struct is at the `path` `b` inside the value `a`.
+    """
+    value = value.with_term(reduce(Term.member, path, value.term))
     type_, rows = value.term.type, scope.sources.rows
     if not (type_ and type_.fields):
         part = derive(value.term, [ValueUse(value, Kind.transformation)], value.step)
@@ -88,7 +92,7 @@ def members(value: Value, scope: Scope) -> Relation:
     fields = []
     for name, member_type in type_.fields:
         term = value.term.member(name).typed(member_type)
-        part = derive(term, [ValueUse(value, Kind.transformation, path=name)], value.step)
+        part = derive(term, [ValueUse(value, Kind.transformation, path=".".join((*path, name)))], value.step)
         fields.append(scope.walk.field(name, part))
     return Relation(fields, rows)
 
@@ -102,7 +106,7 @@ def unsupported_relation(what: str, node: exp.Expr, scope: Scope) -> Relation:
 def _struct_named(parts: Sequence[exp.Expr], scope: Scope) -> Relation:
     if scope.walk.traits.dotted_fields and find(parts, scope):
         found = look_up(parts, scope)
-        return members(found.value.with_term(reduce(Term.member, found.path, found.value.term)), scope)
+        return members(found.value, scope, found.path)
     name = ".".join(part.name for part in parts)
     scope.walk.report("missing_relation", f"{name}.* names {name}, which is not in FROM", parts[0], (name,))
     return members(unknown_value("missing_relation", name), scope)
