@@ -50,12 +50,8 @@ def reached(diff):
 
 def test_renaming_a_cte_and_an_alias_changes_nothing(review, repository):
     diff = review("rename-cte-and-alias")
-    assert {key for key, value in diff.items() if value} == {
-        "format_version",
-        "base_ref",
-        "base_commit",
-        "verdict",
-    }
+    always = {"format_version", "versions", "sql_included", "base_ref", "base_commit", "verdict"}
+    assert {key for key, value in diff.items() if value} == always
     assert diff["verdict"] == "none"
     assert git(repository, "status", "--short") == "M models/fct_orders.sql"
     assert {path.name for path in (repository / "target").iterdir()} == {"lineage", "lineage.state"}
