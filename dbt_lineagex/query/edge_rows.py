@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import asdict
 
 from dbt_lineagex.data.answers import CountedEdgeRow, EdgeRow
-from dbt_lineagex.data.edges import REFERENCED
+from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.lineage import Edge, Node
 from dbt_lineagex.data.traversal import T, deepest_first
 from dbt_lineagex.query.formulas import Formulas, cut
-from dbt_lineagex.query.index import ROWS, Index, edges_of, grouped, sources_of
+from dbt_lineagex.query.index import ROWS, Index, edges_of, sources_of
 from dbt_lineagex.sql.dialects import stored_traits
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.syntax import Syntax
@@ -31,12 +31,14 @@ def edge_rows(index: Index, *, formulas: bool = True) -> list[EdgeRow]:
 
 def counted_edge_rows(index: Index) -> list[CountedEdgeRow]:
     rows = edge_rows(index)
-    fed = grouped(
-        ((row.source_node, row.source_column), (row.target_node, row.target_column))
-        for row in rows
-        if row.target_column
-    )
-    columns = count_downstream(list(fed), fed.__getitem__)
+    numbers: dict[Key, int] = {}  # Numbers are quicker to look up than names.
+    fed = defaultdict(list)
+    for row in rows:
+        if row.target_column:
+            source = numbers.setdefault((row.source_node, row.source_column), len(numbers))
+            fed[source].append(numbers.setdefault((row.target_node, row.target_column), len(numbers)))
+    counts = count_downstream(range(len(numbers)), fed.__getitem__)
+    columns = {key: counts[number] for key, number in numbers.items()}
     nodes = count_downstream(index.nodes, lambda node: [reader.id for reader in index.readers[node]])
     return [
         CountedEdgeRow(

@@ -179,10 +179,10 @@ def _named_only(
     return found
 
 
-def _widest_by_node(arrivals: Mapping[Point, Arrival]) -> dict[str, Point]:
+def _widest_by_node(points: Iterable[Point]) -> dict[str, Point]:
     """For each node, the point with the most far-reaching effect."""
     widest: dict[str, Point] = {}
-    for point in arrivals:
+    for point in points:
         best = widest.setdefault(point[0], point)
         if _WIDEST_FIRST.index(point[2]) < _WIDEST_FIRST.index(best[2]):
             widest[point[0]] = point
@@ -207,7 +207,7 @@ def _columns(index: Index, arrivals: Mapping[Point, Arrival]) -> list[Reached]:
 
 def reached_tests(index: Index, arrivals: Mapping[Point, Arrival]) -> Iterator[tuple[Test, list[Point]]]:
     """Each with the points that it reads. A test that names no column of a node may read any."""
-    widest = _widest_by_node(arrivals)
+    widest = _widest_by_node(point for point in arrivals if index.tests[point[0]])
     for test in {test.id: test for node in widest for test in index.tests[node]}.values():
         nodes = [node for node in (test.node, *test.nodes) if node in widest]
         known = {node for node, _ in test.columns}

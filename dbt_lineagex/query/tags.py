@@ -10,12 +10,12 @@ from functools import cache
 from dbt_lineagex.data.answers import ColumnName, Tagged, TagPlace, TagSource, TagUse, Way
 from dbt_lineagex.data.edges import REFERENCED, Key
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.data.lineage import About, Column, EdgeKind, Input
+from dbt_lineagex.data.lineage import About, Column, EdgeKind
 from dbt_lineagex.data.traversal import T
 from dbt_lineagex.query.gaps import downstream_gaps
 from dbt_lineagex.query.index import Index, grouped, step_readers
 from dbt_lineagex.sql.dialects import stored_traits
-from dbt_lineagex.sql.dialects.function_table import FunctionTable, function_table
+from dbt_lineagex.sql.dialects.function_table import FunctionTraits, function_table
 
 _MOST_LISTED = 10
 
@@ -146,11 +146,11 @@ def _direct_edges(index: Index) -> Callable[[Key], list[tuple[Key, _Hiding]]]:
     """Gives the columns that a column feeds, and how well the steps on the way to each hide it."""
     functions = function_table(stored_traits(index.lineage.dialect))
     readers = cache(lambda node: step_readers(index.nodes[node]))
+    hiding = cache(lambda kind, names: _hiding_of(kind, map(functions.get, names)))
 
     def at_steps(node: str, source: Key | int) -> dict[Key | int, tuple[_Hiding, int]]:
-        return _least_hidden(
-            source, lambda item: [(step, _hiding_of(read, functions)) for step, read in readers(node)[item]]
-        )
+        steps = readers(node)
+        return _least_hidden(source, lambda item: [(i, hiding(r.kind, r.functions)) for i, r in steps[item]])
 
     @cache
     def after(source: Key) -> list[tuple[Key, _Hiding]]:
@@ -163,13 +163,13 @@ def _direct_edges(index: Index) -> Callable[[Key], list[tuple[Key, _Hiding]]]:
     return after
 
 
-def _hiding_of(read: Input, functions: FunctionTable) -> _Hiding:
+def _hiding_of(kind: EdgeKind, around: Iterable[FunctionTraits]) -> _Hiding:
     """Only built-ins count: a user's function may be called `hash_email` and do anything."""
-    hiding = _BY_KIND[read.kind]
-    for function in map(functions.get, read.functions):
+    hiding = _BY_KIND[kind]
+    for function in around:
         if function.hashes:
             hiding = max(hiding, _Hiding.HASHED)
-        elif read.kind == "aggregation" and function.summarises:
+        elif kind == "aggregation" and function.summarises:
             hiding = max(hiding, _Hiding.SUMMARISED)
     return hiding
 
