@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -30,11 +30,7 @@ def decode(data: bytes) -> str:
 
     from bs4.dammit import UnicodeDammit
 
-    text = (
-        UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup
-        if data
-        else ""
-    )
+    text = data and UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"]).unicode_markup
     return (text or "").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -46,3 +42,16 @@ def decode_json(data: bytes, shape: type[T]) -> T:
         raise
     except (msgspec.DecodeError, UnicodeDecodeError):
         return msgspec.json.decode(decode(data), type=shape)
+
+
+def parse_yaml(text: str | bytes, source: str) -> dict[str, Any]:
+    """Empty unless the file holds a mapping. An error names the file as `source`."""
+    import yaml
+
+    try:
+        content = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        place = getattr(error, "problem_mark", None)
+        where = f" at line {place.line + 1}" if place else ""
+        raise InputError(f"{source} isn't valid YAML{where}; correct it.") from None
+    return content if isinstance(content, dict) else {}

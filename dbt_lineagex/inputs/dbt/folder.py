@@ -16,7 +16,7 @@ from dbt_lineagex.inputs.dbt.artefact_files import read_manifest, read_run_resul
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, project_id
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings
-from dbt_lineagex.inputs.text import read_bytes
+from dbt_lineagex.inputs.text import parse_yaml, read_bytes
 
 BUILDING_COMMANDS = ("run", "build", "seed", "snapshot", "clone", "retry")
 
@@ -84,17 +84,7 @@ class ProjectFolder:
 
 
 def _read_yaml(path: Path) -> Mapping[str, Any]:
-    if not path.is_file():
-        return {}
-    import yaml
-
-    try:
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        return _mapping(yaml.load(read_bytes(path), loader))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        place = getattr(error, "problem_mark", None)
-        where = f" at line {place.line + 1}" if place else ""
-        raise InputError(f"{path} isn't valid YAML{where}; correct it.") from None
+    return parse_yaml(read_bytes(path), str(path)) if path.is_file() else {}
 
 
 def _mapping(value: Any) -> Mapping[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.inputs.text import decode
+from dbt_lineagex.inputs.text import decode, parse_yaml
 from dbt_lineagex.review.sides.git.trees import Tree
 
 PROJECT_FILE = "dbt_project.yml"
@@ -146,8 +146,4 @@ def _place(folder: Path, setting: object) -> Path:
 
 
 def _mapping(tree: Tree, path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(decode(tree.read(path) or b""))
-    except yaml.YAMLError as error:
-        raise InputError(f"In {tree.label}, {path} isn't valid YAML: {error}") from None
-    return content if isinstance(content, dict) else {}
+    return parse_yaml(decode(tree.read(path) or b""), f"In {tree.label}, {path}")
