@@ -17,6 +17,7 @@ from pathlib import Path
 from benchmarks import hook, page
 from benchmarks.timing import Command, Rounds, peak_megabytes
 from dbt_lineagex.data.collector import collector_paused
+from dbt_lineagex.data.version import sqlglot_version
 from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.jobs.publish import publish, state_folder
 from tests.support.browser import running_browser
@@ -32,6 +33,13 @@ import json, sys, sqlglot
 for node in json.load(open(sys.argv[1]))["nodes"].values():
     if node["resource_type"] == "model":
         sqlglot.parse_one(node["compiled_code"], dialect="postgres")
+"""
+
+WITHOUT_WORKERS = """
+from dbt_lineagex.analyze.dbt import workers
+from dbt_lineagex.cli.main import run
+workers.MOST_PROCESSES = 1
+run()
 """
 
 
@@ -94,16 +102,32 @@ def scale(runs: int) -> None:
     print(f"Ten times the project, cold: {time_taken} the time, {peak_megabytes(commands['ten times'])} MB")
 
 
+def environment(name: str, *packages: str | Path) -> Path:
+    venv, uv = WORK / name, ROOT / ".venvs/uv/bin/uv"
+    subprocess.run([uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, venv], check=True)
+    subprocess.run([uv, "pip", "install", "--quiet", "--python", venv, *packages], check=True)
+    return venv
+
+
+def gains(runs: int) -> None:
+    """What the workers and compiled sqlglot each save on a cold build."""
+    usual = cold(project(2))
+    plain = environment("plain", "--editable", ROOT, f"sqlglot=={sqlglot_version()}")
+    commands = {
+        "Cold": usual,
+        "Without workers": Command(
+            [sys.executable, "-c", WITHOUT_WORKERS, *usual.arguments[1:]], usual.before
+        ),
+        "With plain sqlglot": Command([plain / "bin/dbt-lineagex", *usual.arguments[1:]], usual.before),
+    }
+    rounds = Rounds(commands, runs)
+    for name, command in commands.items():
+        print(f"{name}: {rounds.compared(name, 'Cold')} the cold build, {peak_megabytes(command)} MB")
+
+
 def peer(runs: int) -> None:
     """dbt-colibri, with the last sqlglot that it is right with. One run, as it is long."""
-    folder, venv = project(2), WORK / "colibri"
-    if not (venv / "bin/colibri").exists():
-        uv = ROOT / ".venvs/uv/bin/uv"
-        subprocess.run(
-            [uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, venv], check=True
-        )
-        packages = ["dbt-colibri==0.3.7", "sqlglot[c]==30.0.3"]
-        subprocess.run([uv, "pip", "install", "--quiet", "--python", venv, *packages], check=True)
+    folder, venv = project(2), environment("colibri", "dbt-colibri==0.3.7", "sqlglot[c]==30.0.3")
     inputs = ["--manifest", folder / "manifest.json", "--catalog", folder / "catalog.json"]
     command = Command(
         [venv / "bin/colibri", "generate", "--disable-telemetry", *inputs, "--output-dir", venv / "out"]
@@ -162,7 +186,7 @@ def in_dbt(runs: int) -> None:
     hook.report(WORK / "hook", runs)
 
 
-SECTIONS = {"speed": speed, "scale": scale, "peer": peer, "hook": in_dbt}
+SECTIONS = {"speed": speed, "gains": gains, "scale": scale, "peer": peer, "hook": in_dbt}
 SECTIONS |= {"questions": questions, "page": pages, "shapes": shapes}
 
 
