@@ -14,6 +14,9 @@ from dbt_lineagex.data.errors import InputError
 
 _BUFFER_BYTES = 1 << 20
 _ABANDONED_AFTER_SECONDS = 600
+_STOPPING_SIGNALS: list[int] = [
+    each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")
+]
 
 
 def replace_files(folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None:
@@ -25,7 +28,7 @@ def replace_files(folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None
             _remove_abandoned(folder, name)
             with drafts[name].open("wb", buffering=_BUFFER_BYTES) as file:
                 file.writelines(chunks)
-        with _at_once(folder / name for name in drafts):
+        with _kept_open(folder / name for name in drafts), _signals_deferred():
             for name, draft in drafts.items():
                 draft.replace(folder / name)
     except OSError as error:
@@ -37,16 +40,30 @@ def replace_files(folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None
 
 
 @contextmanager
-def _at_once(targets: Iterable[Path]) -> Iterator[None]:
-    """Signals wait until all are replaced. So does freeing the old files, which is most of a move's time."""
+def _kept_open(targets: Iterable[Path]) -> Iterator[None]:
+    """Put off freeing the old files, which is most of a move's time. Windows can't replace an open file."""
     with ExitStack() as stack:
         if sys.platform != "win32":
             for target in targets:
                 with suppress(OSError):
                     stack.callback(os.close, os.open(target, os.O_RDONLY | os.O_NONBLOCK))
-            before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
-            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """By handlers, since a signal that one thread blocks is delivered to another."""
+    received: list[int] = []
+    try:
+        with ExitStack() as stack:
+            with suppress(ValueError):  # Only the main thread may set a handler.
+                for number in _STOPPING_SIGNALS:
+                    before = signal.signal(number, lambda caught, _: received.append(caught))
+                    stack.callback(signal.signal, number, before or signal.SIG_DFL)
+            yield
+    finally:
+        for number in received:
+            signal.raise_signal(number)
 
 
 def _remove_abandoned(folder: Path, name: str) -> None:

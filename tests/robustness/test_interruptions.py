@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from itertools import count
 from pathlib import Path
 
@@ -70,6 +71,8 @@ def kill_at(moment, number=signal.SIGKILL):
 
     def prepare():
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+        # As under dbt, there is another thread that a signal could be delivered to.
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
         sys.addaudithook(hook)
 
     return prepare
