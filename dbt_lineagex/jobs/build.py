@@ -64,12 +64,16 @@ def build_after_run(
         state = msgspec.structs.replace(
             history.state(), target=target, include_sql=include_sql, tables=tables
         )
+        unkept = ""
         try:
             write_state(path, state, index.traits)
         except InputError as error:
-            say(f"warning: {error} A later partial run won't know this run's SQL.")
+            unkept = f"warning: {error} A later partial run won't know this run's SQL."
         project = _project(run, index, history, state, _by_name(tables), refresh.diagnostics())
-        return publish(project, out, include_sql=include_sql, say=say)
+        published = publish(project, out, include_sql=include_sql, say=say)
+        if unkept:  # Not said earlier: if nothing at all can be written, one error is enough.
+            say(unkept)
+        return published
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ def test_the_hook_keeps_the_graph_whole_on(version, tmp_path, postgres):
             assert len(our_lines(dbt(project, *command))) == 1, command
             assert project.lineage() == whole, command
             project.build()
-            assert project.lineage() == whole, f"build after {command}"
+            # The command runs outside dbt's environment, with another release of sqlglot.
+            assert project.lineage() | {"versions": whole["versions"]} == whole, f"build after {command}"
 
         with patched(dbt, "dbt_lineagex.hooks.warehouse.QUERIES", "()"):
             leaves_it_whole("run", "-s", "top")
