@@ -8,6 +8,7 @@ from dbt_lineagex.review.report.sections import reach_words
 from dbt_lineagex.review.reviewer import review
 from dbt_lineagex.review.sides.side import read_side
 from tests.dbt.artefacts import manifest, model, node, save
+from tests.support.fuzz import damaged_text, internal_errors, rounds
 
 A = "model.shop.a"
 PARENT = 'select 1 as x, 2 as y, 3 as z, 4 as "Order Date"'
@@ -84,3 +85,22 @@ def test_a_review_says_what_read_a_removed_column(side):
     diff = review(base, side(b(SINCE), test, parent='select 1 as x, 4 as "Order Date"')).diff
     said = {each.column: ["".join(map(str, words)) for words in reach_words(each)] for each in diff.impacts}
     assert said == {"y": ["fed the Jinja of b"], "z": ["fed the test positive"]}
+
+
+def test_damaged_jinja_is_read_and_every_step_has_a_line_in_its_file(side):
+    templates = [
+        SINCE,
+        "{{ config(alias='z', pre_hook=['{{ since() }}', {'sql': \"select '%}'\"}]) }}\n{# y #}\n",
+        "{%- for c in ['x', 'y'] -%}\n  , {{ c }} as spare\n{%+ endfor %} {{- utils.values(ref('a'), 'z') }}",
+        "{% set q %} select max(loaded)\r\n from {{ this }} {% endset %} {% call blank() %} x {% endcall %}",
+    ]
+    for chance in rounds(60):
+        code, hook = (
+            damaged_text(FILE + one, chance.choice(templates), chance)
+            for one in chance.choices(templates, k=2)
+        )
+        key, fields = b(**{"post-hook": [{"sql": hook}]})
+        lineage = analyze(side((key, {**fields, "raw_code": code})).project)
+        assert internal_errors(lineage) == [], (code, hook)
+        steps = (step for one in lineage.nodes if one.name == "b" for step in one.steps)
+        assert all(step.file_line <= code.count("\n") + code.count("\r") + 1 for step in steps), code

@@ -14,6 +14,7 @@ from dbt_lineagex.edit.document.properties import ColumnEntry, NodeEntry, Proper
 from dbt_lineagex.edit.document.yaml_file import YamlFile, YamlPlace
 from dbt_lineagex.edit.patch import SavedFile
 from tests.support.dbt import ROOT, run_dbt
+from tests.support.fuzz import one_damaged, rounds
 from tests.support.questions import ask, saved, small
 
 PROJECT = Path(__file__).with_name("undocumented")
@@ -233,3 +234,11 @@ def test_a_new_entry_is_spelled_so_that_the_warehouse_finds_it(
     model = YamlPlace(YamlFile(SavedFile(tmp_path, f"columns: [{{name: {neighbour}}}]".encode()), "a.yml"))
     entry = NodeEntry(model, (ColumnEntry(model / "columns" / 0),))
     assert Properties(small({}, dialect), tmp_path, ()).new_column(entry, stored) == expected
+
+
+def test_damaged_yaml_is_edited_or_refused_with_a_reason(project):
+    paths = sorted(path for path in project.rglob("*.yml") if path.is_file() and path.stem != "profiles")
+    for chance in rounds(30):
+        with one_damaged(paths, chance) as path:
+            done = ask(project / "target" / "lineage", "document", "--prune")
+            assert done.exit_code == 0 or path.name in done.stderr, path.read_text()

@@ -8,6 +8,7 @@ import pytest
 from tests.diff.support import write
 from tests.edit.marked import MARK, after, before, run
 from tests.support.dbt import run_dbt
+from tests.support.fuzz import one_damaged, rounds
 
 PROJECT = {
     "profiles.yml": "p: {target: d, outputs: {d: {type: duckdb, path: shop.duckdb}}}",
@@ -205,6 +206,16 @@ def test_references_says_when_it_can_t_read_a_file(project):
     write(project, {"models/models.YML": "models: [total"})
 
     assert "models/models.YML isn't valid YAML" in run(project, "references", "stg.total").stdout
+
+
+def test_references_in_damaged_yaml_sql_and_jinja_are_places_in_the_files(project):
+    paths = [project / name for name, text in PROJECT.items() if MARK.search(text)]
+    for chance in rounds(15):
+        with one_damaged(paths, chance) as path:
+            done = run(project, "references", "stg.total", "--format", "json")
+            assert done.exit_code == 0 or path.name in done.stderr, path.read_text()
+            for one in json.loads(done.stdout)["references"] if done.stdout else ():
+                assert 0 < one["column"] <= len(one["text"]) + 1, path.read_text()
 
 
 def test_only_the_names_change_and_dbt_builds_the_result(project):

@@ -1,6 +1,5 @@
 """Functions are described from their class files, and a bad JAR gets a clear error."""
 
-import random
 import shutil
 import zipfile
 from contextlib import suppress
@@ -12,7 +11,7 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.inputs.jar.archive import MAX_CLASS_BYTES, MAX_JAR_BYTES
 from dbt_lineagex.jobs.udfs import functions_in
 from tests.engines.commands import answer, run
-from tests.support.fuzz import damaged_bytes
+from tests.support.fuzz import damaged_bytes, rounds
 from tests.support.scripts import trace
 
 PIECES = "eval(STRING) -> ROW<piece STRING 'a, b', `größe 📏` ROW<w INT, h DECIMAL(5, 2)>, pos INT>"
@@ -141,9 +140,9 @@ def test_an_oversized_jar_is_refused_unread():
     assert "bad.jar is too large: it has 513 MB, and the limit is 512 MB" in refusal()
 
 
-def test_random_damage_is_read_or_refused_with_a_reason(jar):
-    chance, entries, read = random.Random(1), entries_of(jar), 0
-    for attempt in range(200):
+def test_a_damaged_jar_is_read_or_refused_with_a_reason(jar):
+    entries, read = entries_of(jar), 0
+    for attempt, chance in enumerate(rounds(200)):
         name = chance.choice(sorted(entries))
         if attempt % 4:
             write_jar("bad.jar", entries | {name: damaged_bytes(entries[name], chance)})
@@ -151,4 +150,4 @@ def test_random_damage_is_read_or_refused_with_a_reason(jar):
             Path("bad.jar").write_bytes(damaged_bytes(jar.read_bytes(), chance))
         with suppress(InputError):
             read += bool(functions_in([Path("bad.jar")]))
-    assert 0 < read < 200
+    assert 0 < read < attempt

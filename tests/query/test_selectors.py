@@ -1,6 +1,7 @@
 """Paths and dbt selectors, in every question."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 import dbt_lineagex
 from dbt_lineagex import InputError, LineageGraph
 from dbt_lineagex.data.lineage import About
+from tests.support.fuzz import damaged_text, rounds
 from tests.support.questions import ask, saved, small, with_node
 
 STAGING = "stg_customers stg_orders stg_payments"
@@ -124,6 +126,27 @@ def test_what_matches_nothing_is_refused(graph, folder, text, said):
     for command in (["check"], ["unused"], ["tagged", "pii"]):
         done = ask(folder, *command, "--select", text)
         assert (done.exit_code, done.stdout) == (2, "")
+
+
+def test_a_damaged_selector_selects_something_or_is_refused_with_a_reason(graph):
+    selectors = (
+        "source:shop.raw.c* 2+stg_orders+1,tag:pii @fct_orders config.materialized:view,package:this",
+        "path:~/../models/**/stg_[a-o]?ders.sql file:stg_orders exposure:* fqn:shop.* models\\x\0.sql",
+        'analytics."stg_orders".order_id `raw`.[orders].* shop:stg_orders.amount.part resource_type:test',
+    )
+    answered = 0
+    for chance in rounds(300):
+        words = chance.choices(" ".join(selectors).split(), k=chance.randint(1, 2))
+        text = damaged_text(" ".join(words), chance.choice(selectors), chance)
+        text = text.replace(" ", "") if chance.random() < 0.7 else text
+        with suppress(InputError):
+            assert graph.impact(text).changed, text
+            answered += 1
+        with suppress(InputError):
+            graph.trace(text)
+        with suppress(InputError):
+            graph.unused(select=[text])
+    assert answered
 
 
 def test_unused_and_tagged_keep_to_the_selection(graph):

@@ -1,12 +1,16 @@
-"""Seeded damage to text, bytes and JSON. FUZZ_SCALE and FUZZ_SEED ask for more rounds, and other ones."""
+"""Seeded damage to text, bytes, JSON and YAML. FUZZ_SCALE and FUZZ_SEED ask for more rounds, and others."""
 
 import copy
 import os
 import random
 import re
+from contextlib import contextmanager
+
+import yaml
 
 _ODD = [None, "", " ", "\0", "\ud800", '"', "a.b.c.d", "../..", "x" * 5000, 0, -1, 1e400, 10**30, True]
 _ODD += [[], [None], [[1]], ["model.shop.paid"], {}, {"": {}}, "ephemeral", "microbatch", "source", "seed"]
+_YAML_SIGNS = "- ? : , [ ] { } # | > ~ 1 no '' \n"
 
 
 def rounds(count):
@@ -48,6 +52,31 @@ def damaged_json(document, chance):
         for within, key in chance.choices(places, k=chance.choice([1, 3, 8])):
             within[key] = copy.deepcopy(chance.choice(_ODD))
     return document
+
+
+def damaged_yaml(text, other, chance):
+    """Damage to its tokens seldom leaves valid YAML, so its data and its lines get some too."""
+    kind = chance.choice(("data", "lines", "tokens"))
+    if kind == "data":
+        style = {"default_flow_style": chance.choice((False, None, True)), "indent": chance.choice((2, 4))}
+        return yaml.safe_dump(damaged_json(yaml.safe_load(text), chance), sort_keys=False, **style)
+    if kind == "tokens":
+        return damaged_text(text, f"{other} {_YAML_SIGNS * 9}", chance)
+    lines = text.splitlines(keepends=True)
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(len(lines) + 1)
+        lines[at : at + chance.choice((0, 1, 2))] = chance.choices(text.splitlines(keepends=True), k=at % 2)
+    return "".join(lines)
+
+
+@contextmanager
+def one_damaged(paths, chance):
+    """One of these files is damaged for a while. Yields its path."""
+    path, other = chance.choices(paths, k=2)
+    text, damage = path.read_text("utf-8"), damaged_yaml if path.suffix.lower() == ".yml" else damaged_text
+    path.write_text(damage(text, other.read_text("utf-8"), chance), "utf-8")
+    yield path
+    path.write_text(text, "utf-8")
 
 
 def _text(value):
