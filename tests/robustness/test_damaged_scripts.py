@@ -18,3 +18,19 @@ def test_a_damaged_script_is_traced_and_reviewed_or_refused_with_a_reason(dialec
         assert internal_errors(trace_files({"case": sql}, dialect=dialect).lineage) == [], sql
         assert review(side_of(sql, dialect), side_of(sql, dialect)).diff.verdict == "none", sql
         review(side_of(script, dialect), side_of(sql, dialect))
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "code"),
+    [
+        ("databricks", "create view v as select 1 from lateral .f(1) as e (n)", "unsupported"),
+        ("postgres", "create view v as select 1 from t, lateral .s.f(a) as e", "unsupported"),
+        ("hive", "from t insert into table t select a insert into table t", "parse_error"),
+        ("hive", "from t insert into table t values (1)", "parse_error"),
+        ("postgres", "update t set () = row(a, a)", "unsupported"),
+        ("postgres", "update t set () = (select 1 as a)", "unsupported"),
+    ],
+)
+def test_a_part_that_sqlglot_lets_be_missing_is_reported(dialect, sql, code):
+    traced = trace_files({"case": f"create table t (a int); {sql}"}, dialect=dialect)
+    assert {found for found, _, _ in traced.problems} == {code}

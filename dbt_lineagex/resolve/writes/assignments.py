@@ -29,7 +29,7 @@ def all_assigned(target: Target, assignments: Sequence[exp.Expr], scope: Scope) 
 
 def assigned(target: Target, node: exp.Expr, scope: Scope) -> list[Field]:
     """`a = x`, `a[i] = x`, `a.field = x`, `(a, b) = (x, y)` and `(a, b) = (select ...)`."""
-    if not isinstance(node, exp.EQ):
+    if not isinstance(node, exp.EQ) or node.this == exp.Tuple():
         scope.walk.unsupported("this assignment", node)
         return []
     left, right = node.this, node.expression

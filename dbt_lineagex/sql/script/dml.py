@@ -9,6 +9,7 @@ from itertools import pairwise
 from msgspec import structs
 from sqlglot import exp
 
+from dbt_lineagex.data.diagnostics import diagnose
 from dbt_lineagex.sql.normalise import one_line
 from dbt_lineagex.sql.parse import Parsed, Unparsable, parse
 from dbt_lineagex.sql.script.actions import Action, Create, NameParts, Write
@@ -93,6 +94,10 @@ def mutation_as_write(cursor: Cursor) -> str | None:
 def _inserts_from(parsed: Parsed) -> Iterator[Write]:
     """Hive's `FROM t INSERT ... SELECT a INSERT ... SELECT b` is an INSERT for each branch."""
     for branch in parsed.tree.expressions:
+        if not isinstance(branch.expression, exp.Query):
+            raise Unparsable(
+                diagnose("parse_error", "syntax error: an INSERT after FROM has no SELECT", line=1)
+            )
         insert = branch.copy()
         insert.expression.set("from_", exp.From(this=parsed.tree.args["source"].copy()))
         if ctes := parsed.tree.args.get("with_"):
