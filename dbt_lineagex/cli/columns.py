@@ -57,7 +57,7 @@ def columns_command(
     from dbt_lineagex.jobs.trace_query import read_query, trace_columns
 
     query = standard_input() if sql_or_file == "-" else read_query(sql_or_file)
-    found = not ddl and not conn and (lineage_path / "lineage.json").is_file()
+    found = not ddl and not conn and options.lineage_is_at_hand(lineage_path)
     graph = load(lineage_path) if options.lineage_was_given() or found else None
     saved = graph.lineage if graph else None
     sql_options = SqlOptions(dialect or (saved.dialect if saved else None), conn, search_path=schema)

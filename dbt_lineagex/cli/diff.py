@@ -18,7 +18,7 @@ from dbt_lineagex.cli.options import (
 from dbt_lineagex.cli.printing import print_json, progress_bar, warn
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.wording import some_names
-from dbt_lineagex.jobs.output_folder import DIFF_PAGE, state_folder
+from dbt_lineagex.jobs.output_folder import DIFF_PAGE, USUAL_FOLDER, state_folder
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.terminal import show, write
 from dbt_lineagex.review.findings import VERDICTS, Verdict
@@ -113,7 +113,7 @@ def diff_command(
     if out is None and not sql:
         project = ProjectFolder(project_dir)
         out = project.settings(parse_yaml(dbt.vars or "", "--vars")).out(project_dir, project.target_dir)
-    out = out or Path("target/lineage")
+    out = out or USUAL_FOLDER
     request = Request(
         dbt, refs, base, manifest, catalog, sql, options, state_folder(out), not no_cache, not no_dry_run
     )

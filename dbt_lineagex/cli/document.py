@@ -43,8 +43,7 @@ def document_command(
         print_json(asdict(answer) | {"written": write and bool(patch)})
         return
     assert files, "`document` refuses to go without."
-    root = Path(files.root)
-    print_patch(patch, Path.cwd() if root.is_relative_to(Path.cwd()) else root)
+    print_patch(patch, Path(files.root))
     for note in answer.left:
         warn(": ".join(filter(None, (note.path, full_name(note.node, note.column), note.message))) + ".")
     warn_of_newer_files(answer.newer_files)

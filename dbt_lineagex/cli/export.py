@@ -16,6 +16,7 @@ from dbt_lineagex.cli.printing import print_chart, print_json, warn_of_gaps, war
 from dbt_lineagex.data.answers import CountedEdgeRow
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.load import open_graph
+from dbt_lineagex.jobs.output_folder import lineage_file
 from dbt_lineagex.outputs.graphml import graphml_lines
 from dbt_lineagex.outputs.mermaid import lineage_chart
 from dbt_lineagex.outputs.project_names import projects_by_id, with_project_columns
@@ -90,6 +91,5 @@ def _events(index: Index, namespace: str, path: Path) -> Iterator[str]:
             f"This export needs OpenLineage's client ({error}); pip install 'dbt-lineagex[openlineage]'."
         ) from None
     # Dated by the file, so that exporting it twice gives the same events and not two runs.
-    file = path / "lineage.json" if path.is_dir() else path
-    time = datetime.fromtimestamp(int(file.stat().st_mtime), timezone.utc)
+    time = datetime.fromtimestamp(int(lineage_file(path).stat().st_mtime), timezone.utc)
     return event_lines(index.lineage, edge_rows(index), hashed_edges(index), namespace, time)

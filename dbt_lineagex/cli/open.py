@@ -10,6 +10,7 @@ import click
 from dbt_lineagex.cli import options
 from dbt_lineagex.cli.printing import warn
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.jobs.output_folder import PAGE, lineage_file
 
 
 @click.command("open", short_help="Open the lineage page in your browser.")
@@ -20,8 +21,8 @@ def open_command(lineage_path: Path) -> None:
     \b
         dbt-lineagex open --lineage target/lineage/diff.html
     """
-    folder = lineage_path.parent if lineage_path.is_file() else lineage_path
-    page = lineage_path if lineage_path.suffix.lower() == ".html" else folder / "index.html"
+    is_page = lineage_path.suffix.lower() == ".html"
+    page = lineage_path if is_page else lineage_file(lineage_path).with_name(PAGE)
     if not page.is_file():
         raise InputError(f"{page} doesn't exist; run dbt with the lineagex package, or `dbt-lineagex build`.")
     address = page.resolve().as_uri()

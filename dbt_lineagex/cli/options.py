@@ -15,22 +15,21 @@ from click.core import ParameterSource
 from dbt_lineagex.cli.printing import warn
 from dbt_lineagex.data.base import DAMAGED
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.layout import enclosing_project
+from dbt_lineagex.inputs.dbt.folder import ProjectFolder
+from dbt_lineagex.inputs.text import decode_json
+from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, USUAL_FOLDER, lineage_file
 
 Command = Callable[..., None]
 
 PATH = click.Path(path_type=Path)
-_USUAL = Path("target/lineage")
 
 
 def latest_folder() -> Path:
     """A project may have moved its output, and an old result left in the usual place must not answer."""
-    here = Path.cwd()
-    above = () if (_USUAL / "lineage.json").is_file() else here.parents
-    project = next((folder for folder in (here, *above) if (folder / "dbt_project.yml").is_file()), None)
-    folders = [_USUAL]
-    if project:
-        from dbt_lineagex.inputs.dbt.folder import ProjectFolder
-
+    folders, project = [USUAL_FOLDER], enclosing_project()
+    # A result right here comes before that of a project further up.
+    if project and (project == Path.cwd() or not (USUAL_FOLDER / LINEAGE_FILE).is_file()):
         # A project file that is being edited doesn't spoil the last result.
         with suppress(InputError):
             folders.insert(0, ProjectFolder(Path(os.path.relpath(project))).out)
@@ -39,7 +38,7 @@ def latest_folder() -> Path:
 
 def _written_at(folder: Path) -> float:
     try:
-        return (folder / "lineage.json").stat().st_mtime
+        return (folder / LINEAGE_FILE).stat().st_mtime
     except OSError:
         return 0
 
@@ -77,13 +76,11 @@ def _complete_node(context: click.Context, _: click.Parameter, typed: str) -> li
 
 def _completions(context: click.Context, typed: str, *, columns: bool) -> list[str]:
     """Nothing where there is no usable lineage: an error would spoil the line that is being typed."""
-    from dbt_lineagex.inputs.text import decode_json
     from dbt_lineagex.query.completion import NodeNames
 
     with suppress(*DAMAGED):
         path = (context.params.get("lineage_path") or latest_folder()).expanduser()
-        data = (path / "lineage.json" if path.is_dir() else path).read_bytes()
-        return decode_json(data, NodeNames).completions(typed, columns=columns)
+        return decode_json(lineage_file(path).read_bytes(), NodeNames).completions(typed, columns=columns)
     return []
 
 
@@ -123,6 +120,11 @@ conn_option = click.option(
 
 def lineage_was_given() -> bool:
     return click.get_current_context().get_parameter_source("lineage_path") is not ParameterSource.DEFAULT
+
+
+def lineage_is_at_hand(path: Path) -> bool:
+    """For a command that can do without. One that was named counts, so that its absence is reported."""
+    return lineage_was_given() or lineage_file(path).is_file()
 
 
 def format_option(*others: str) -> Callable[[Command], Command]:

@@ -31,9 +31,14 @@ def print_chart(chart: Flowchart) -> None:
         warn(f"To draw {chart.edges:,} edges, Mermaid needs its maxEdges and maxTextSize raised.")
 
 
-def print_patch(patch: Patch, folder: Path) -> None:
+def patch_folder(root: Path) -> Path:
+    """Where a patch's paths start: here, unless the project's root is not at or below this folder."""
+    return Path.cwd() if root.is_relative_to(Path.cwd()) else root
+
+
+def print_patch(patch: Patch, root: Path) -> None:
     """A file or a pipe gets the very bytes that `git apply` needs, and a terminal gets safe text."""
-    diff = patch.diff(folder)
+    diff = patch.diff(patch_folder(root))
     if not sys.stdout.isatty():
         write_bytes(diff)
         return

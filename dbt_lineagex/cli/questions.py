@@ -136,7 +136,7 @@ def functions_command(lineage_path: Path, jars: tuple[Path, ...], form: str) -> 
     """
     from dbt_lineagex.jobs.udfs import filled_in, functions_in
 
-    if jars and not options.lineage_was_given() and not (lineage_path / "lineage.json").exists():
+    if jars and not options.lineage_is_at_hand(lineage_path):
         functions = functions_in(jars)
     else:
         graph = _graph(lineage_path, form)

@@ -12,10 +12,11 @@ import click
 import msgspec
 
 from dbt_lineagex.cli import options
-from dbt_lineagex.cli.printing import print_json, print_patch, warn
+from dbt_lineagex.cli.printing import patch_folder, print_json, print_patch, warn
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.inputs.dbt.layout import PROJECT_FILE
-from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, state_folder
+from dbt_lineagex.data.layout import enclosing_project
+from dbt_lineagex.inputs.dbt.folder import ProjectFolder
+from dbt_lineagex.jobs.output_folder import lineage_file, state_folder
 from dbt_lineagex.jobs.sql import SqlOptions
 from dbt_lineagex.outputs.terminal import show
 
@@ -77,12 +78,11 @@ def rename_command(
     renaming, patch = renamer.rename(column, new_name)
     if written := write and renaming.reviewed:
         patch.write()
-    folder = Path.cwd() if renamer.root.is_relative_to(Path.cwd()) else renamer.root
     if form == "json":
-        diff = patch.diff(folder).decode(errors="replace")
+        diff = patch.diff(patch_folder(renamer.root)).decode(errors="replace")
         print_json({**msgspec.structs.asdict(renaming), "written": written, "patch": diff})
     else:
-        print_patch(patch, folder)
+        print_patch(patch, renamer.root)
         with redirect_stdout(sys.stderr):
             show(renaming_lines(renaming, written=written))
     if renaming.outcome != "whole":
@@ -91,22 +91,18 @@ def rename_command(
 
 def _state(lineage_path: Path, project_dir: Path | None) -> Path:
     """Where earlier runs have left their catalogs and caches."""
-    from dbt_lineagex.inputs.dbt.folder import ProjectFolder
-
     if project_dir and not options.lineage_was_given():
         return state_folder(ProjectFolder(project_dir).out)
-    return state_folder(lineage_path.parent if lineage_path.is_file() else lineage_path)
+    return state_folder(lineage_file(lineage_path).parent)
 
 
 def _of_project(request: Request, lineage_path: Path) -> Request:
     """For the dbt project around the working directory, or else for the files that the lineage is of."""
     from dbt_lineagex.edit.references.search import lineage_with_files
 
-    here = Path.cwd()
-    project = next((folder for folder in (here, *here.parents) if (folder / PROJECT_FILE).is_file()), None)
-    if project and not options.lineage_was_given():
+    if not options.lineage_was_given() and (project := enclosing_project()):
         return dataclasses.replace(request, dbt=dataclasses.replace(request.dbt, project_dir=project))
-    if not (options.lineage_was_given() or (lineage_path / LINEAGE_FILE).is_file()):
+    if not options.lineage_is_at_hand(lineage_path):
         raise InputError("There is no dbt project here; name it with --project-dir, or plain SQL with --sql.")
     lineage, stamps = lineage_with_files(lineage_path)
     root = Path(stamps.root)

@@ -212,13 +212,18 @@ class ImpactAnswer(Whole, frozen=True):
     """Unit tests, config keys and constraints. The `type` of each says which."""
 
 
-class CheckFinding(Whole, frozen=True):
+class Defect(Whole, frozen=True):
+    """What is wrong with a node, a test or an exposure, and where."""
+
     node: str
     code: str
     message: str
     path: str = ""
     line: int = 0
     column: int = 0
+
+
+class CheckFinding(Defect, frozen=True):
     subject: str = ""
     """The column or relation that it is about."""
 

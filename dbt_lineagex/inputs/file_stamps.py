@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import posixpath
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from dbt_lineagex.data.answers import NewerFile
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.layout import PACKAGES_FOLDER, PROJECT_FILE
 from dbt_lineagex.inputs.sql_files import files_under
 
 
@@ -28,6 +30,12 @@ class FileStamps(Data, frozen=True):
     files: dict[str, Stamp]
     folders: dict[str, tuple[str, ...]]
     """Where a new file would be part of the project, with the suffixes that count there."""
+
+    @property
+    def packages_folder(self) -> str:
+        """Where dbt has installed the packages, as their own project files tell."""
+        found = (posixpath.dirname(path) for path in self.files if path.endswith(f"/{PROJECT_FILE}"))
+        return next(map(posixpath.dirname, found), PACKAGES_FOLDER)
 
     def newer(self) -> tuple[NewerFile, ...]:
         """Those that differ now. Another time, other line ends or space at either end is no difference."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Script, StoredColumn, StoredTable
-from dbt_lineagex.inputs.text import decode, read_bytes
+from dbt_lineagex.inputs.text import decode, read_bytes, with_plain_newlines
 from dbt_lineagex.sql.mentions import quoted_names
 from dbt_lineagex.sql.names import split_name, unquote
 from dbt_lineagex.sql.traits import Traits
@@ -34,7 +34,7 @@ def is_sql(text: str) -> bool:
 
 def inline_script(text: str, position: int) -> Script:
     """A bare SELECT in a list is named after its position, as in LineageX."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_newlines(text.removeprefix("\ufeff"))
     return Script(f"<sql {position}>", text, str(position))
 
 

@@ -9,19 +9,19 @@ from dbt_lineagex.analyze.join.results import combined
 from dbt_lineagex.analyze.join.side_by_side import Result
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.load import open_lineage
-from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, includes_sql
+from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, USUAL_FOLDER, includes_sql, lineage_file
 from dbt_lineagex.jobs.publish import Published, write
 from dbt_lineagex.outputs.redaction import Redactor
 
 _USUAL_NAMES = ("", "target", "lineage", LINEAGE_FILE)
-_OUT, _OUT_BESIDE = Path("target/lineage"), Path("target/combined")
+_OUT_BESIDE = Path("target/combined")
 
 
 def combine(paths: Sequence[Path], out: Path | None, say: Callable[[str], None]) -> Published:
     """A project's own result is never written over, as a combined one can't give it back."""
     results = [read_result(path) for path in paths]
     own = {_file(path) for path, result in zip(paths, results, strict=True) if not result.lineage.projects}
-    out = out or (_OUT_BESIDE if _file(_OUT) in own else _OUT)
+    out = out or (_OUT_BESIDE if _file(USUAL_FOLDER) in own else USUAL_FOLDER)
     if out.is_file():
         raise InputError(f"{out} is a file; name a folder for the output.")
     if _file(out) in own:
@@ -40,4 +40,4 @@ def read_result(path: Path) -> Result:
 
 
 def _file(path: Path) -> Path:
-    return (path if path.is_file() else path / LINEAGE_FILE).resolve()
+    return lineage_file(path).resolve()

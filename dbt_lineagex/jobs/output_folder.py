@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
@@ -9,7 +10,13 @@ from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 
 OUTPUT_FILE, LINEAGE_FILE, PAGE = "output.json", "lineage.json", "index.html"
 DIFF_FILE, DIFF_PAGE = "lineage_diff.json", "diff.html"
+USUAL_FOLDER = Path("target/lineage")
 _WITHOUT_SQL = rb'"sql_included":\s*false'
+
+
+def lineage_file(place: Path) -> Path:
+    """Users may name an output folder or the file in it. Neither need exist."""
+    return place if os.path.isfile(place) or place.suffix.lower() == ".json" else place / LINEAGE_FILE
 
 
 def state_folder(out: Path) -> Path:
@@ -45,8 +52,7 @@ def says_too_much(file: Path, *, include_sql: bool, has_secrets: bool) -> bool:
 def _says(file: Path, key: bytes) -> bool:
     try:
         with file.open("rb") as opened:
-            return bool(
-                re.search(key, opened.read(4096))
-            )  # These keys come first, and the file may be large.
+            # These keys come first, and the file may be large.
+            return bool(re.search(key, opened.read(4096)))
     except OSError:
         return False

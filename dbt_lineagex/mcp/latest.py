@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
-from dbt_lineagex.inputs.dbt.layout import PROJECT_FILE
+from dbt_lineagex.data.layout import enclosing_project
 from dbt_lineagex.inputs.file_stamps import Stamp, stamps_of
 from dbt_lineagex.jobs.load import open_graph
-from dbt_lineagex.jobs.output_folder import LINEAGE_FILE
+from dbt_lineagex.jobs.output_folder import lineage_file
 from dbt_lineagex.jobs.stamp_file import stamp_file, stamps_for
 from dbt_lineagex.query.graph import LineageGraph
 
@@ -23,8 +22,7 @@ class LatestLineage:
 
     @property
     def file(self) -> Path:
-        place = self._place()
-        return place if place.is_file() or place.suffix.lower() == ".json" else place / LINEAGE_FILE
+        return lineage_file(self._place())
 
     def graph(self) -> LineageGraph:
         """It is read again if its file has changed, or the record of the project's files has."""
@@ -39,5 +37,4 @@ class LatestLineage:
         """A client may start the server in any folder, so the lineage's own place says more."""
         if self.file.is_file() and (stamps := stamps_for(self.file, self.graph().lineage)):
             return Path(stamps.root)
-        folders = Path(os.path.abspath(self.file)).parents
-        return next((folder for folder in folders if (folder / PROJECT_FILE).is_file()), Path.cwd())
+        return enclosing_project(self.file) or Path.cwd()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -39,18 +39,10 @@ from dbt_lineagex.query.views import without_views
 if TYPE_CHECKING:
     import networkx
 
+    from dbt_lineagex.query.resources import ProjectOnDisk
     from dbt_lineagex.query.selectors import Selectors
 
 _Answer = TypeVar("_Answer", Trace, ImpactAnswer, Tagged, Unused)
-
-
-class ProjectOnDisk(Protocol):
-    """The files that a lineage was made from."""
-
-    @property
-    def root(self) -> str: ...
-
-    def newer(self) -> tuple[NewerFile, ...]: ...
 
 
 class LineageGraph:
@@ -81,7 +73,7 @@ class LineageGraph:
     def _selectors(self) -> Selectors:
         from dbt_lineagex.query.selectors import Selectors
 
-        return Selectors(self._index, self._names, self._files.root if self._files else None)
+        return Selectors(self._index, self._names, self._files)
 
     def newer_files(self) -> tuple[NewerFile, ...]:
         """The project's files that have changed since the lineage was made. Each answer has them too."""

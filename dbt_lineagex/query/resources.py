@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from dbt_lineagex.data.answers import NewerFile
 from dbt_lineagex.data.edges import Key
+from dbt_lineagex.data.layout import PACKAGES_FOLDER, enclosing_project
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.query.index import ROWS
 
@@ -122,20 +124,32 @@ METHODS: dict[str, Callable[[Resource, str], bool]] = {
 }
 
 
-def by_path(text: str, resources: Sequence[Resource], root: str | None) -> list[Resource]:
+class ProjectOnDisk(Protocol):
+    """The files that a lineage was made from."""
+
+    @property
+    def root(self) -> str: ...
+
+    @property
+    def packages_folder(self) -> str: ...
+
+    def newer(self) -> tuple[NewerFile, ...]: ...
+
+
+def by_path(text: str, resources: Sequence[Resource], files: ProjectOnDisk | None) -> list[Resource]:
     """A file, a folder or a pattern, from the current folder or else from the project's.
 
     A path within a package counts where the project has no such path, since answers print it that way.
     """
-    for path in _from_root(text, root) if text else ():
-        for packages in ("dbt_packages/{}/", ""):
+    for path in _from_root(text, files.root if files else None) if text else ():
+        for packages in (files.packages_folder if files else PACKAGES_FOLDER, ""):
             if found := [one for one in resources if _is_in(path, one, packages)]:
                 return found
     return []
 
 
 def _is_in(wanted: str, one: Resource, packages: str) -> bool:
-    home = packages.format(one.package) if one.installed else ""
+    home = f"{packages}/{one.package}/" if packages and one.installed else ""
     paths = [home + path for path in one.paths if path]
     patterns = {wanted, f"{wanted}/*", wanted.replace("**/", "")}
     return any(
@@ -147,18 +161,10 @@ def _is_in(wanted: str, one: Resource, packages: str) -> bool:
 def _from_root(text: str, root: str | None) -> Iterator[str]:
     """What the path may be, as the lineage spells paths."""
     text = os.path.expanduser(text.replace("\\", "/"))
-    root = root or _enclosing_project(text)
+    root = root or str(enclosing_project(text) or ".")
     # dbt_packages may link to a local package, so links are followed only if nothing is found without.
     for absolute in (os.path.abspath, os.path.realpath):
         with suppress(ValueError):
             yield os.path.relpath(absolute(text), absolute(root)).replace(os.sep, "/")
     yield posixpath.normpath(text)
     yield os.path.abspath(text).replace(os.sep, "/")  # A script outside of the folder that `sql` ran in.
-
-
-def _enclosing_project(path: str) -> str:
-    folder = os.path.abspath(path)
-    while not os.path.isfile(os.path.join(folder, "dbt_project.yml")):
-        if folder == (folder := os.path.dirname(folder)):
-            return "."
-    return folder

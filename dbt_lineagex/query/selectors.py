@@ -12,7 +12,7 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.wording import some_names
 from dbt_lineagex.query.index import ROWS, Index, grouped
 from dbt_lineagex.query.name_search import NameSearch
-from dbt_lineagex.query.resources import METHODS, Resource, by_path, resources_of
+from dbt_lineagex.query.resources import METHODS, ProjectOnDisk, Resource, by_path, resources_of
 from dbt_lineagex.query.tags import tagged_columns
 
 Direction = Literal["upstream", "downstream", ""]
@@ -28,9 +28,8 @@ _FILE_SUFFIXES = (".sql", ".py", ".csv", ".yml", ".yaml")
 class Selectors:
     """A whole node, a test or an exposure comes back as its id with the column `ROWS`."""
 
-    def __init__(self, index: Index, names: NameSearch, root: str | None) -> None:
-        """`root` is the project's folder, if that is known."""
-        self._index, self._names, self._root = index, names, root
+    def __init__(self, index: Index, names: NameSearch, files: ProjectOnDisk | None) -> None:
+        self._index, self._names, self._files = index, names, files
 
     @cached_property
     def resources(self) -> dict[str, Resource]:
@@ -101,7 +100,7 @@ class Selectors:
         return [*((one.id, ROWS) for one in self.resources.values() if METHODS[method](one, value)), *columns]
 
     def _in_path(self, path: str) -> list[Key]:
-        found = by_path(path.removeprefix("path:"), list(self.resources.values()), self._root)
+        found = by_path(path.removeprefix("path:"), list(self.resources.values()), self._files)
         return [(one.id, ROWS) for one in found]
 
     def _named(self, name: str) -> list[Key]:

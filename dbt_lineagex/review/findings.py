@@ -6,6 +6,7 @@ renamed column has its head name everywhere, even in a change's `before`. What w
 
 from typing import Literal
 
+from dbt_lineagex.data.answers import Defect
 from dbt_lineagex.data.base import Whole
 from dbt_lineagex.data.lineage import Certainty, ClauseKind, Edge, EdgeKind, Node, Status
 
@@ -145,15 +146,9 @@ class Impact(Whole, frozen=True):
     """The ids of the unit tests, config keys and constraints."""
 
 
-class Break(Whole, frozen=True):
+class Break(Defect, frozen=True):
     """Something that will not build. `node` is a node's id, or a test's or an exposure's dbt id."""
 
-    node: str
-    code: str
-    message: str
-    path: str = ""
-    line: int = 0
-    column: int = 0
     project: str = ""
     """Set if it is in a downstream project, where `path` then is too."""
 

@@ -13,6 +13,7 @@ from dbt_lineagex.data.answers import NewerFile
 from dbt_lineagex.data.base import Whole
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.layout import PROJECT_FILE
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.edit.document.inheritance import Inheritance, Labels
 from dbt_lineagex.edit.document.properties import ColumnEntry, Properties
@@ -20,7 +21,6 @@ from dbt_lineagex.edit.document.pruning import has_contract, lost_columns, reaso
 from dbt_lineagex.edit.document.yaml_file import YamlPlace
 from dbt_lineagex.edit.patch import Patch
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
-from dbt_lineagex.inputs.dbt.layout import PROJECT_FILE
 from dbt_lineagex.inputs.file_stamps import FileStamps
 from dbt_lineagex.query.index import ROWS, Index, grouped
 from dbt_lineagex.query.name_search import NameSearch
@@ -81,7 +81,7 @@ class _Job:
         newer = files.newer()
         self._newer_code = tuple(file for file in newer if _may_change_columns(file.path))
         self._properties = Properties(lineage, self._root, (file.path for file in newer))
-        selectors = Selectors(self._index, NameSearch(self._index), files.root)
+        selectors = Selectors(self._index, NameSearch(self._index), files)
         self._selected = set(selectors.read_by(key for text in select for key in selectors.select(text)))
         self._nodes = [node for node in lineage.nodes if self._properties.is_own(node)]
         self._under_config = _reads_column_config(self._root)

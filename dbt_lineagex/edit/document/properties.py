@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dbt_lineagex.data.layout import PROJECT_FILE
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.edit.document.yaml_file import YamlFile, YamlPlace
 from dbt_lineagex.edit.names import needs_quotes
 from dbt_lineagex.edit.patch import SavedFile
-from dbt_lineagex.inputs.dbt.layout import PROJECT_FILE
 from dbt_lineagex.inputs.dbt.project_file import package_folders
 from dbt_lineagex.query.index import grouped
 from dbt_lineagex.sql.dialects import stored_traits

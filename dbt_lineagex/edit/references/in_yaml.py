@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from dbt_lineagex.data.answers import Gap
+from dbt_lineagex.data.layout import PROJECT_FILE
 from dbt_lineagex.data.lineage import STATED_SOURCES, Node, Span
 from dbt_lineagex.edit.patch import SavedFile
 from dbt_lineagex.edit.references.fragment_words import ValueForm, config_form, in_value, is_hook
 from dbt_lineagex.edit.references.trail import Occurrence, OccurrenceKind, Trail
 from dbt_lineagex.edit.yaml_tree import Written, written_tree
 from dbt_lineagex.inputs.dbt.data_tests import OF_BOTH, OF_NONE, OF_OTHER, OF_TESTED
-from dbt_lineagex.inputs.dbt.layout import PROJECT_FILE
 from dbt_lineagex.inputs.dbt.ref_calls import ref_arguments
 from dbt_lineagex.inputs.dbt.semantic.one_spec import SECTIONS
 

@@ -15,13 +15,13 @@ from dbt_lineagex.analyze.dbt.fragments import unknown_table
 from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.data.answers import Gap
 from dbt_lineagex.data.diagnostics import Diagnostic
+from dbt_lineagex.data.layout import PACKAGES_FOLDER, PROJECT_FILE
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Function, Lineage, Node, Span, Statement
 from dbt_lineagex.data.project import Script
 from dbt_lineagex.data.references import References
 from dbt_lineagex.data.resolution import Table, TableColumn
 from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.edit.patch import SavedFile
-from dbt_lineagex.inputs.dbt.layout import PACKAGES_FOLDER, PROJECT_FILE
 from dbt_lineagex.inputs.dbt.project_file import package_folders
 from dbt_lineagex.inputs.text import with_plain_newlines
 from dbt_lineagex.query.index import Index

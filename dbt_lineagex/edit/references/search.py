@@ -26,7 +26,7 @@ from dbt_lineagex.inputs.dbt.artefacts import project_id
 from dbt_lineagex.inputs.dbt.state import read_state, state_files
 from dbt_lineagex.inputs.file_stamps import FileStamps
 from dbt_lineagex.jobs.load import open_lineage
-from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, state_folder
+from dbt_lineagex.jobs.output_folder import lineage_file, state_folder
 from dbt_lineagex.jobs.stamp_file import stamps_for
 from dbt_lineagex.query.gaps import hidden_reads
 from dbt_lineagex.query.index import Index, grouped
@@ -81,13 +81,13 @@ def column_references(lineage_path: Path, column: str) -> ColumnReferences:
 
 def lineage_with_files(path: Path) -> tuple[Lineage, FileStamps]:
     lineage = open_lineage(path)
-    if stamps := stamps_for(path / LINEAGE_FILE if path.is_dir() else path, lineage):
+    if stamps := stamps_for(path, lineage):
         return lineage, stamps
     raise InputError(f"The files that {path} was made from aren't here; run this in their project.")
 
 
 def _last_test_sql(lineage: Lineage, path: Path) -> dict[str, str]:
-    out = path if path.is_dir() else path.parent
+    out = lineage_file(path).parent
     states = map(read_state, reversed(state_files(project_id(lineage.project), state_folder(out))))
     return {key: known.sql for state in states for key, known in state.tests.items()}
 

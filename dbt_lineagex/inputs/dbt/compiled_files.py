@@ -45,7 +45,5 @@ def last_edit(paths: set[tuple[str, str]], run: Run) -> float:
     """When any of these (package, path) files of the project was last saved."""
     if (root := run.project_dir) is None:
         return 0
-    times = (
-        modified(root / "dbt_packages" / package / path) or modified(root / path) for package, path in paths
-    )
+    times = (modified(run.package_folders.get(package, root) / path) for package, path in paths)
     return max(times, default=0)

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.layout import PROJECT_FILE
 from dbt_lineagex.inputs.dbt.artefact_files import read_manifest, read_run_results
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, project_id
 from dbt_lineagex.inputs.dbt.project_file import ProjectFile, as_mapping
@@ -27,7 +28,7 @@ class ProjectFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = _read_yaml(path / "dbt_project.yml")
+        self._file = _read_yaml(path / PROJECT_FILE)
         self._name = str(self._file.get("name", ""))
         # From dbt 1.12 on, a project may keep its vars in a file of their own.
         self._variables = as_mapping(_read_yaml(path / "vars.yml").get("vars") or self._file.get("vars"))

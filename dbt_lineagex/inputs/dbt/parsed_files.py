@@ -15,10 +15,10 @@ from typing import Any
 import msgspec
 
 from dbt_lineagex.data.base import DAMAGED
+from dbt_lineagex.data.layout import FOLDERS, PROJECT_FILE
 from dbt_lineagex.inputs.dbt.artefacts import Checksum, ManifestNode, Metadata, Part
 from dbt_lineagex.inputs.dbt.compiled_files import modified
 from dbt_lineagex.inputs.dbt.documentation import path_of, yaml_path
-from dbt_lineagex.inputs.dbt.layout import FOLDERS, PROJECT_FILE
 from dbt_lineagex.inputs.dbt.project_file import installed_packages
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.file_stamps import FileStamps, Stamp, file_checksum, listed, relative, stamps_of

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.inputs.dbt.layout import PACKAGES_FOLDER, PROJECT_FILE
+from dbt_lineagex.data.layout import PACKAGES_FOLDER, PROJECT_FILE
 from dbt_lineagex.inputs.text import parse_yaml, read_bytes
 
 PROJECT_HOOKS = ("on-run-start", "on-run-end")
@@ -31,6 +34,7 @@ _FLAGS_FOR_THE_CONSOLE = (
     *("partial_parse", "static_parser", "use_experimental_parser", "version_check", "write_json"),
 )
 """By how their names start."""
+_ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*["'](\w+)["']\s*(?:,\s*["']([^"']*)["']\s*)?\)\s*\}\}""")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class ProjectFile:
 
     @classmethod
     def read(cls, folder: Path, variables: Mapping[str, Any]) -> ProjectFile | None:
-        content = _read_if_valid(folder / "dbt_project.yml")
+        content = _read_if_valid(folder / PROJECT_FILE)
         return None if content is None else cls(folder, content, variables)
 
     def settings(self) -> Iterator[tuple[str, Any]]:
@@ -67,17 +71,22 @@ class ProjectFile:
 
     def defaults_of(self, package: str) -> Mapping[str, Any] | None:
         """The vars in a package's own file. None if it isn't installed."""
-        for shelf in (str(self.content.get("packages-install-path")), "dbt_packages"):
-            if (content := _read_if_valid(self.folder / shelf / package / "dbt_project.yml")) is not None:
-                variables = as_mapping(content.get("vars"))
-                return {**variables, **as_mapping(variables.get(package))}
-        return None
+        if (content := self._packages.get(package)) is None:
+            return None
+        variables = as_mapping(content.get("vars"))
+        return {**variables, **as_mapping(variables.get(package))}
+
+    @cached_property
+    def _packages(self) -> dict[str, Mapping[str, Any]]:
+        found = installed_packages(self.folder)
+        return {str(content.get("name")): content for folder, content in found if folder != self.folder}
 
 
 def installed_packages(root: Path) -> Iterator[tuple[Path, Mapping[str, Any]]]:
     """The folder and the dbt_project.yml of the project, and then of each package that it has installed."""
     own = _read_if_valid(root / PROJECT_FILE)
-    shelf = root / str((own or {}).get("packages-install-path", PACKAGES_FOLDER))
+    named = with_env_vars(str((own or {}).get("packages-install-path") or PACKAGES_FOLDER))
+    shelf = root / (PACKAGES_FOLDER if "{{" in named else named)
     packages = ((folder, _read_if_valid(folder / PROJECT_FILE)) for folder in sorted(shelf.glob("*")))
     return ((folder, content) for folder, content in ((root, own), *packages) if content is not None)
 
@@ -85,6 +94,11 @@ def installed_packages(root: Path) -> Iterator[tuple[Path, Mapping[str, Any]]]:
 def package_folders(root: Path) -> dict[str, Path]:
     """By name, for the project too. A package's folder need not be named after it."""
     return {str(settings.get("name")): folder for folder, settings in installed_packages(root)}
+
+
+def with_env_vars(setting: str) -> str:
+    """Only dbt can render any other Jinja, so that stays."""
+    return _ENV_VAR.sub(lambda call: os.environ.get(call[1], call[2] or ""), setting)
 
 
 def as_mapping(value: Any) -> Mapping[str, Any]:

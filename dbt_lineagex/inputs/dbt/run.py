@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, ManifestNode
 from dbt_lineagex.inputs.dbt.compile_inputs import CompileInputs
 from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
-from dbt_lineagex.inputs.dbt.project_file import ProjectFile
+from dbt_lineagex.inputs.dbt.project_file import ProjectFile, package_folders
 from dbt_lineagex.sql.names import DOTTED_NAME
 
 _FAILED = ("error", "fail", "runtime error")
@@ -47,6 +48,10 @@ class Run:
     """The relation that each node has in the environment deferred to."""
     states: tuple[Path, ...] = ()
     """Other manifests of the project, such as that of `--state`, which may have SQL that this one lacks."""
+
+    @cached_property
+    def package_folders(self) -> dict[str, Path]:
+        return package_folders(self.project_dir) if self.project_dir else {}
 
     def built(self) -> set[str]:
         return {k for k, status in (self.statuses or {}).items() if status not in (*_FAILED, "skipped")}

@@ -106,9 +106,8 @@ class OwnColumns:
         def copied(step: int) -> list[int]:
             return [each.step for each in steps[step].inputs if each.step >= 0 and each.kind == "identity"]
 
-        types = {cast_type(steps[step].text, self._traits) for step in reachable([column.step], copied)} - {
-            ""
-        }
+        casts = (cast_type(steps[step].text, self._traits) for step in reachable([column.step], copied))
+        types = set(filter(None, casts))
         return types.pop() if len(types) == 1 else ""
 
     def _type_in_catalog(self, key: tuple[str, str]) -> str:

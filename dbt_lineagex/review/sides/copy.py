@@ -14,7 +14,7 @@ import yaml
 from msgspec.structs import replace
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.inputs.dbt.layout import PACKAGES_FOLDER, PROJECT_FILE
+from dbt_lineagex.data.layout import PACKAGES_FOLDER, PROJECT_FILE
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.text import parse_yaml, read_bytes
 from dbt_lineagex.review.sides.dbt_program import Dbt, DbtFailed

@@ -6,15 +6,12 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from dbt_lineagex.inputs.dbt.layout import PACKAGES_FOLDER
+from dbt_lineagex.data.layout import PACKAGES_FOLDER
 from dbt_lineagex.inputs.text import decode
 from dbt_lineagex.review.sides.compile_log import CompileLog, CompileOutcome, Orphan
 from dbt_lineagex.review.sides.side import Fault
 
-_OF_THE_FILES = re.compile(
-    r"^\s*(Compilation Error|Parsing Error|Contract Error|Syntax error near)",
-    re.M,
-)
+_OF_THE_FILES = re.compile(r"^\s*(Compilation Error|Parsing Error|Contract Error|Syntax error near)", re.M)
 _OF_THE_ENVIRONMENT = re.compile(r"Env var required|dbt deps|Database Error|profiles?\.yml", re.I)
 _PATH = re.compile(r"(?<![\w/\\.-])[\w.-]+(?:[/\\][\w.-]+)*\.(?:sql|py|ya?ml|csv|md)\b")
 _LINE = re.compile(r"^\s*(?:Syntax error near )?line (\d+)$", re.M)

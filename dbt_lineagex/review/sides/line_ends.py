@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dbt_lineagex.data.lineage import About, Lineage
+from dbt_lineagex.inputs.dbt.project_file import package_folders
 from dbt_lineagex.review.sides.side import Side
 
 
@@ -16,13 +17,13 @@ def with_checksums_of(head: Side, base: Side | Lineage, project_dir: Path) -> Si
     """The base, with the head's checksum for each file that differs only in its line ends."""
     described = base.nodes if isinstance(base, Lineage) else base.project.declarations
     known = {each.about.checksum for each in described}
+    folders = package_folders(project_dir)
     same: dict[str, str] = {}
     for about in (each.about for each in head.project.declarations):
         if about.checksum and about.checksum not in known:
-            for folder in (project_dir, project_dir / "dbt_packages" / about.package):
-                # The file on disk may be newer than a saved head.
-                if about.checksum in (checksums := _checksums(folder / about.path)):
-                    same |= dict.fromkeys(checksums, about.checksum)
+            checksums = _checksums(folders.get(about.package, project_dir) / about.path)
+            if about.checksum in checksums:  # The file on disk may be newer than a saved head.
+                same |= dict.fromkeys(checksums, about.checksum)
 
     def restated(about: About) -> About:
         return replace(about, checksum=same.get(about.checksum, about.checksum))

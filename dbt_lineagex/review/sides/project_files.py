@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,8 @@ from typing import Any
 import yaml
 
 from dbt_lineagex.data.errors import InputError
-from dbt_lineagex.inputs.dbt.layout import FOLDERS, PACKAGES_FOLDER, PROJECT_FILE
+from dbt_lineagex.data.layout import FOLDERS, PACKAGES_FOLDER, PROJECT_FILE
+from dbt_lineagex.inputs.dbt.project_file import with_env_vars
 from dbt_lineagex.inputs.text import decode, parse_yaml
 from dbt_lineagex.review.sides.git.trees import Tree
 
@@ -29,7 +29,6 @@ _TOP_FILES = (
     ".dbtignore",
 )
 _SUFFIXES = {".sql", ".py", ".js", ".yml", ".yaml", ".csv", ".md", ".jinja", ".jinja2", ".j2"}
-_ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*["'](\w+)["']\s*(?:,\s*["']([^"']*)["']\s*)?\)\s*\}\}""")
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _place(folder: Path, setting: object) -> Path:
-    text = _ENV_VAR.sub(lambda call: os.environ.get(call[1], call[2] or ""), str(setting))
+    text = with_env_vars(str(setting))
     if "{{" in text:
         raise InputError(
             f"The path {text!r} in {folder} needs dbt to render it; use a plain path or env_var(),"

@@ -12,11 +12,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dbt_lineagex.data.errors import InputError
+from dbt_lineagex.data.layout import PROJECT_FILE
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project, Script
 from dbt_lineagex.data.wording import some_names
 from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
-from dbt_lineagex.inputs.dbt.layout import PROJECT_FILE
 from dbt_lineagex.inputs.sql_files import SUFFIXES, as_scripts
 from dbt_lineagex.jobs.sql import SqlOptions, read_project
 from dbt_lineagex.review.sides.copy import Copies
