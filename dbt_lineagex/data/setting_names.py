@@ -5,7 +5,7 @@ HOOKS = ("pre-hook", "post-hook", "sql_header")
 
 TEST_SQL = "SQL"
 WRITING_CODE = "code that writes as it compiles"
-BY_TARGET = "code that depends on the target or environment"
+BY_TARGET = "code that depends on the target, environment or vars"
 TEMPLATES = (TEST_SQL, WRITING_CODE, BY_TARGET)
 """SQL with Jinja in it: a singular test, a model whose Jinja runs statements that change data, or the parts
 of a model that may compile to something else in production."""
@@ -18,6 +18,9 @@ AS_WRITTEN = " as written"
 
 BY_RUN = frozenset(("invocation_id", "run_started_at", "now", "today", "utcnow"))
 """Jinja with one of these words gives another value each time."""
+
+BY_PROFILE = frozenset(("target", "env_var"))
+"""Jinja with one of these may give another in each target."""
 
 IN_THE_PROJECT_FILE = ("var ", "setting ")
 """How the names start of the build inputs that only dbt_project.yml has."""

@@ -20,6 +20,12 @@ def jinja_tokens(template: str) -> tuple[str, ...]:
     return tuple(token for tag in TAG.finditer(template) for token in _tokens_of(tag[0]))
 
 
+def between_tags(template: str) -> list[str]:
+    """Its SQL, cut at each tag but comments, and with single spaces."""
+    cut = TAG.sub(lambda tag: "" if tag[0][1] == "#" else "\0", template)
+    return [" ".join(text.split()) for text in cut.split("\0")]
+
+
 def is_string(token: str) -> bool:
     return len(token) > 1 and token[0] == "'"
 

@@ -17,7 +17,9 @@ select {% for c in cs %}{{ c }}, «{{ 1 if target['name'] == 'prod' else 2 }}»{
 select a from t «{{ limit_in_dev(10) }}»
 {{ config(schema=target.name) }} select {% if target.type == 'duckdb' %}a{% endif %}
 select target.a, {% for target in targets %}{{ target }} {{ x.target.name }}{% endfor %} {# target.name #}
-select {% if is_incremental() %}a{% endif %} {% if var('b') %}b{% endif %}
+select {% if is_incremental() %}a{% endif %} «{% if var('b') %}b{% endif %}»
+select «{% for c in var('cs', []) %}{{ c }},{% endfor %}» «{{ var('a') if x else 1 }}» from {{ var('t', 5) }}
+{{ config(enabled=var('on')) }}«{% set n = var('n') %}» select «{{ top(n) }}», «{{ pick(var('k')) }}», var(x)
 """
 
 

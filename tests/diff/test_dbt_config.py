@@ -50,6 +50,7 @@ models:
 {% macro purge() %}delete from {{ this }} where {{ rule() }}{% endmacro %}
 {% macro rule() %}id = 1{% endmacro %}
 {% macro in_live() %}{% if target.name == 'main' %}where id > {{ var('cut') }}{% endif %}{% endmacro %}
+{% macro top() %}{% if var('vip', false) %}limit 33{% endif %}{% endmacro %}
 {% macro header() %}set threads = 1;{% endmacro %}
 {% macro tidy() %}checkpoint{% endmacro %}
 {% macro unused() %}select 'unused'{% endmacro %}
@@ -84,6 +85,10 @@ functions:
     "models/labelled.sql": "{{ config(post_hook='{{ label() }}', meta={'label': 'draft'}) }}" + ROWS,
     "models/noting.sql": "{{ note(1) }}" + ROWS,
     "models/live.sql": ROWS + "{% if target.name == 'main' %} where id > 0{% endif %}",
+    "models/switched.sql": ROWS + "{% if var('vip', false) %} where id > 7{% else %} where id > 8{% endif %}",
+    "models/widened.sql": "select 1 as id{% if var('vip', true) %}, 2 as a{% else %}, 2 as b{% endif %}",
+    "models/sized.sql": "{{ config(size='wide' if var('vip', false) else 'slim') }}" + ROWS,
+    "models/topped.sql": ROWS + " {{ top() }}",
     "models/cut.sql": "{{ config(materialized='ephemeral') }}" + ROWS + " {{ in_live() }}",
     "models/stored.sql": "{{ config(materialized='table') }}" + ROWS,
     "models/sampled.sql": "{{ config(materialized='sample') }}" + ROWS,
@@ -187,6 +192,10 @@ EDITS = [
     ("models/noting.sql", "note(1)", "note(2)"),
     ("models/live.sql", "id > 0", "id > 1"),
     ("dbt_project.yml", "cut: 5", "cut: 6"),
+    ("models/switched.sql", "id > 7", "id > 8"),
+    ("models/widened.sql", "2 as a", "2 as a, 3 as c"),
+    ("models/sized.sql", "wide", "vast"),
+    ("macros/m.sql", "limit 33", "limit 34"),
     ("models/by_target.sql", "small", "tiny"),
     ("tests/is_small.sql", "100", "1000"),
     ("models/s.yml", "month: jan", "month: feb"),
@@ -207,6 +216,7 @@ EDITS = [
     ("models/s.yml", "expect: {rows: [{id: 1}]}", "expect: {rows: [{}]}"),
     *((name, "stg_old", "stg_new") for name in ("models/s.yml", "models/mart.sql", "tests/is_doubled.sql")),
 ]
+BY_TARGET = "code that depends on the target, environment or vars"
 OVERRIDE = "macro duckdb__create_table_as"
 CHANGED = {
     "hooked": ["macro rule"],
@@ -217,7 +227,11 @@ CHANGED = {
     "packaged": ["var kit.depth"],
     "labelled": ["meta.label"],
     "noting": ["code that writes as it compiles"],
-    "live": ["code that depends on the target or environment"],
+    "live": [BY_TARGET],
+    "switched": [BY_TARGET],
+    "widened": [],
+    "sized": ["size as written"],
+    "topped": ["macro top"],
     "cut": ["var cut"],
     "stored": [OVERRIDE],
     "sampled": ["macro materialization_sample_duckdb"],
@@ -327,7 +341,10 @@ def test_the_copy_that_a_review_compiles_equals_the_project_itself(base):
 
 def test_each_node_names_the_key_macro_or_var_that_changed_it(review):
     assert fields_by_node(review) == CHANGED
-    assert [each["id"] for each in review["nodes_changed"] if each["columns"]] == ["prod.halved"]
+    assert [each["id"] for each in review["nodes_changed"] if each["columns"]] == [
+        "prod.halved",
+        "prod.widened",
+    ]
     assert {"half", "loaded", "mart", "promised", *CHANGED} - {"f", "lake", "cut"} <= set(
         review["selector"].split()
     )
@@ -369,6 +386,7 @@ def test_a_saved_base_gives_the_same_review(base, edited, review, form):
     diff = diff_json(edited, *against(base / form, edited))
     hidden = () if form == "manifest.json" else ("with_secret",)
     expected = {node: fields for node, fields in CHANGED.items() if node not in hidden}
+    expected["widened"] = [] if form == "manifest.json" else [BY_TARGET]  # A lineage has the code's hash.
     # Their SQL names the new file or model, and without the base's SQL any edit counts.
     assert fields_by_node(diff) == expected | ({"loaded": [], "mart": []} if form == "without-sql" else {})
     assert (diff["project_changes"], guards(diff)) == (review["project_changes"], guards(review))

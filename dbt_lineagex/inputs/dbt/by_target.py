@@ -1,8 +1,10 @@
-"""The Jinja that may give other SQL in another target or run. A review compiles only for one."""
+"""The Jinja that may give other SQL with another target, run or var. A review compiles only for one."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from dbt_lineagex.data.template_map import TAG
@@ -10,6 +12,7 @@ from dbt_lineagex.sql.jinja import jinja_tokens
 
 _CALLS = ("env_var", "should_full_refresh", "invocation_args_dict", "selected_resources")
 _OBJECTS = ("target", "flags")
+_VAR = re.compile(r"var\s*\(")
 _BLOCKS = ("if", "for", "call", "filter", "macro", "with")
 
 
@@ -23,13 +26,20 @@ class _Piece(NamedTuple):
 
 
 def asks_for_target(tokens: tuple[str, ...]) -> bool:
-    """`target.type` is the same in every target of a project."""
+    """`target.type` is the same in every target, and the compiled SQL shows all of `{{ var('a') }}`."""
     for position, token in enumerate(tokens):
         after = tokens[position + 1 : position + 3]
         is_read = token in _OBJECTS and after[:1] in ((".",), ("[",)) and after[1:] != ("type",)
-        if token in _CALLS or (is_read and tokens[position - 1] != "."):
+        is_var = token == "var" and after[:1] == ("(",) and _steers(tokens, position)
+        if token in _CALLS or is_var or (is_read and tokens[position - 1] != "."):
             return True
     return False
+
+
+def _steers(tokens: tuple[str, ...], var: int) -> bool:
+    """Whether its tag does more than print it."""
+    rest = takewhile(lambda token: token not in ("{{", "{%"), tokens[var:])
+    return tokens[var - 1] != "{{" or not {"if", "or", "and"}.isdisjoint(rest)
 
 
 def code_by_target(template: str, macros: Collection[str]) -> str:
@@ -37,7 +47,7 @@ def code_by_target(template: str, macros: Collection[str]) -> str:
 
     With them go the variables that they set, wherever those are used, and the ones that they use.
     """
-    if not any(word in template for word in (*_CALLS, *_OBJECTS, *macros)):
+    if not any(word in template for word in (*_CALLS, *_OBJECTS, *macros)) and not _VAR.search(template):
         return ""
     pieces = list(_pieces(template))
     depending, used = set(macros), set[str]()

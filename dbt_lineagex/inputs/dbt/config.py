@@ -14,7 +14,15 @@ import msgspec
 
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.project import ReaderDeclaration
-from dbt_lineagex.data.setting_names import AS_WRITTEN, BY_RUN, HOOKS, PLACES, TEST_SQL, column_setting
+from dbt_lineagex.data.setting_names import (
+    AS_WRITTEN,
+    BY_PROFILE,
+    BY_RUN,
+    HOOKS,
+    PLACES,
+    TEST_SQL,
+    column_setting,
+)
 from dbt_lineagex.inputs.dbt.artefacts import Configured, ManifestFunction, ManifestNode
 from dbt_lineagex.inputs.dbt.namer import split_relation
 from dbt_lineagex.inputs.dbt.project_file import as_mapping
@@ -52,7 +60,7 @@ _DEFAULTS: dict[str, tuple[Any, ...]] = {
 """What some versions of dbt fill in, and others leave out."""
 _A_REVIEWS_OWN = ("name", "type", "path", "version", "relation", "materialization", "column_order")
 """It lists these among a node's settings, so a key of the same name gets a prefix."""
-_BY_ENVIRONMENT = BY_RUN | {"target", "env_var"}
+_BY_ENVIRONMENT = BY_RUN | BY_PROFILE
 _to_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 _GENERATED_ALIAS = re.compile(r".*_[0-9a-f]{32}")
 
@@ -191,14 +199,20 @@ def _by_environment(written: Configured, code: str) -> Iterator[tuple[str, str]]
     """The Jinja of each key whose value may be another in another target or run."""
     for name, value in written.unrendered_config.items():
         if name not in ONLY_WORDS and "hook" not in name and "{" in repr(value)[1:]:  # noqa: SIM102
-            if not _BY_ENVIRONMENT.isdisjoint(jinja_tokens(text := _strings_of(value))):
+            if _may_differ(jinja_tokens(text := _strings_of(value))):
                 yield name, text
-    tokens = jinja_tokens(code) if "config" in code and any(word in code for word in _BY_ENVIRONMENT) else ()
+    may_have_one = "config" in code and any(word in code for word in (*_BY_ENVIRONMENT, "var"))
+    tokens = jinja_tokens(code) if may_have_one else ()
     for position, token in enumerate(tokens):
         if token == "config" and tokens[position + 1 : position + 2] == ("(",):
             for name, *value in arguments(tokens, position + 1):
-                if value[:1] == ["="] and name not in ONLY_WORDS and not _BY_ENVIRONMENT.isdisjoint(value):
+                if value[:1] == ["="] and name not in ONLY_WORDS and _may_differ(value):
                     yield name.replace("_hook", "-hook"), f"{{{{ {' '.join(value[1:])} }}}}"
+
+
+def _may_differ(tokens: Sequence[str]) -> bool:
+    """A var's own value is compared, but not the other arm of `'table' if var('big') else 'view'`."""
+    return not _BY_ENVIRONMENT.isdisjoint(tokens) or ("var" in tokens and "if" in tokens)
 
 
 def _strings_of(value: Any) -> str:

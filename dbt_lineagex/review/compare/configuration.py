@@ -9,7 +9,9 @@ from functools import cache
 from dbt_lineagex.data.lineage import About, BuildInput, BuildInputs, Lineage, Node, Reader
 from dbt_lineagex.data.setting_names import (
     AS_WRITTEN,
+    BY_PROFILE,
     BY_RUN,
+    BY_TARGET,
     HOOKS,
     IN_THE_PROJECT_FILE,
     PLACES,
@@ -29,7 +31,7 @@ from dbt_lineagex.query.index import grouped
 from dbt_lineagex.review.compare.environments import Environments
 from dbt_lineagex.review.compare.renamed_nodes import Renames, with_former_names
 from dbt_lineagex.review.findings import FieldChange
-from dbt_lineagex.sql.jinja import jinja_tokens, without_layout
+from dbt_lineagex.sql.jinja import between_tags, jinja_tokens, without_layout
 
 _KEPT_BY_EVERY_RELEASE = frozenset(
     (
@@ -64,6 +66,8 @@ class ConfigComparison:
         changes = []
         for change in self._settings(before, after, ""):
             column, key = split_setting(change.field)
+            if key == BY_TARGET and _is_in_taken_branches(change, old.sql, new.sql):
+                continue
             if column.lower() not in added_or_removed and not (key == "data_type" and contract_differs):
                 changes.append(change)
         kinds = old.about.materialization, new.about.materialization
@@ -140,7 +144,8 @@ class ConfigComparison:
         name += AS_WRITTEN
         if not (name in old and name in new and self._is_same(name, old[name], new[name])):
             return False
-        return bool(self._environments.moves) or not BY_RUN.isdisjoint(jinja_tokens(new[name]))
+        words = BY_RUN | BY_PROFILE if self._environments.moves else BY_RUN
+        return not words.isdisjoint(jinja_tokens(new[name]))
 
     def _is_same(self, name: str, old: str, new: str) -> bool:
         """A saved lineage has a setting as it was published: masked, or as a hash."""
@@ -185,6 +190,21 @@ class ConfigComparison:
             for function in head.functions:
                 if function.name.rpartition(".")[2].lower() in defined:
                     yield from ((use.node, name) for use in function.uses)
+
+
+def _is_in_taken_branches(code: FieldChange, old_sql: str, new_sql: str) -> bool:
+    """Whether only text between the tags is edited, and the compiled SQL has lost and gained just that text.
+
+    Then comparing the SQL says better what has changed.
+    """
+    if is_hash(code.before) or jinja_tokens(code.before) != jinja_tokens(code.after):
+        return False
+    old_sql, new_sql = (" ".join(sql.split()) for sql in (old_sql, new_sql))
+    return all(
+        (was in now or old_sql.count(was) > new_sql.count(was))
+        and (now in was or new_sql.count(now) > old_sql.count(now))
+        for was, now in zip(between_tags(code.before), between_tags(code.after), strict=True)
+    )
 
 
 def is_new_function(change: FieldChange) -> bool:
