@@ -85,6 +85,8 @@ class Traits(Struct, frozen=True, eq=False):
     """What loses to that value by having its name: select aliases and outer columns, or any column too."""
     dotted_fields: bool = False
     """`a.b` may be field b of column a."""
+    exact_fields: bool = False
+    """It may also be a key of JSON, whose case counts although it has no quotes."""
     field_pattern: str = "_field_{}"
     """The name of a struct's field that is given none, by its position from 1."""
     columns_name_fields: bool = True

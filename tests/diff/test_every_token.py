@@ -67,6 +67,24 @@ oracle select /*+ «full→index»(t) */ x from raw.t
 flink select x from raw.t /*+ OPTIONS('scan.startup.mode' = '«earliest→latest»-offset') */
 clickhouse select t.x from raw.t «→global» join raw.u on t.x = u.x
 clickhouse select x from raw.t format «CSV→TSV»
+bigquery select struct(x as «k→K») as a from raw.t
+bigquery select struct(«t.x→t.X») as a from raw.t
+bigquery select struct<«k→K» int64>(x) as a from raw.t
+bigquery select array(select as struct x as «k→K» from raw.t) as a
+bigquery select k, v from raw.t unpivot (v for k in («x→X», y))
+databricks select to_json(struct(*)) as a from (select x as «k→K» from raw.t)
+databricks select arrays_zip(«k→j», y) as a from (select x as «k→j», y from raw.t)
+clickhouse select cast((x, y) as Tuple(«k→K» Int8, b Int8)) as a from raw.t
+snowflake select x[0].«k→K» as a from raw.t
+redshift select t.x.«k→K» as a from raw.t
+oracle select json_object(«x→X») as a from raw.t
+postgres select xmlforest(«k→j») as a from (select x as «k→j» from raw.t) q
+postgres select xmlelement(name a, xmlattributes(«k→j»)) as a from (select x as «k→j» from raw.t) q
+tsql select j.k as a from raw.t cross apply openjson(x) with («k→K» int) j
+tsql select (select «a→b».x from raw.t «a→b» for xml auto) as a
+tsql with «c→d» as (select x from raw.t) select x from «c→d» for xml auto
+tsql select (select t.x, a.y from raw.t join raw.u «a→A» on 1 = 1 for json auto) as a
+tsql select (select «x→X» from raw.t for xml path) as a
 """
 
 # DuckDB and PostgreSQL confirm each.

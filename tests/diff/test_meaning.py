@@ -42,6 +42,20 @@ DIFFERENT = {
     "an interval's unit": ("select date '2020-05-05' + interval 1 day as a from raw.t", "day", "month"),
     "a JSON key's case": ("""select '{"k":1,"K":2}'::json ->> 'k' as a from raw.t""", "'k'", "'K'"),
     "a struct's key": ("select {'a': x} as a from raw.t", "'a'", "'b'"),
+    "a field's case": ("select struct_pack(k := x) as a from raw.t", "k :=", "K :="),
+    "an added field's case": ("select struct_insert({'a': 1}, k := x) as a from raw.t", "k :=", "K :="),
+    "a field's case in a type": ("select row(x)::struct(k int) as a from raw.t", "(k", "(K"),
+    "the case of a field's column": (
+        "select struct_pack(k) a from (select x as k from raw.t)",
+        "as k",
+        "as K",
+    ),
+    "a whole row's case": ("select to_json(r) as a from (select x as k from raw.t) r", "as k", "as K"),
+    "an UNPIVOT's case": (
+        "select k from (select x as a from raw.t) unpivot (v for k in (a))",
+        "as a",
+        "as A",
+    ),
     "LIKE made ILIKE": ("select x from raw.t where 'A' like 'a'", "like", "ilike"),
     "NOT LIKE": ("select x from raw.t where 'a' like 'a'", "like", "not like"),
     "BETWEEN's bounds": ("select x from raw.t where x between 1 and 2", "1 and 2", "2 and 1"),
@@ -275,3 +289,14 @@ def test_an_edit_that_changes_the_result_is_a_change(case, warehouse):
     after = before.replace(old, new, 1)
     assert warehouse(before) != warehouse(after)
     assert diff_of({"m": before}, {"m": after}, dialect="duckdb").verdict == "changes"
+
+
+@pytest.mark.parametrize(("column", "changed"), [("u.y + t.y", []), ("u.y - t.y", ["a"])], ids=str)
+def test_joining_a_table_again_changes_the_rows_and_only_the_edited_columns(column, changed):
+    query = "select {} as a, u.z from raw.t {} join raw.u on u.x = t.x"
+    before, after = query.format("u.y + t.y", ""), query.format(column, "join raw.u v on v.x = t.y")
+    [change] = diff_of({"m": before}, {"m": after}).nodes_changed
+    assert ([one.column for one in change.columns], {row.change for row in change.rows}) == (
+        changed,
+        {"added"},
+    )

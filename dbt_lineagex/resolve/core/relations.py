@@ -134,7 +134,7 @@ def row_value(relation: Relation, traits: Traits) -> Value:
     if relation.row:
         return relation.row
     terms = [field.value.term for field in relation.fields] + [rest.term for rest in relation.rest]
-    term = apply(f"row{[field.key for field in relation.fields]}", terms, place=relation.rows.fingerprint)
+    term = apply(f"row{[field.name for field in relation.fields]}", terms, place=relation.rows.fingerprint)
     fields = tuple((field.name, field.value.term.type) for field in relation.fields)
     if not relation.rest:
         frame = apply("row", [Term("fields", term.instance)], place=relation.rows.fingerprint)
@@ -147,7 +147,7 @@ def row_uses(relation: Relation, traits: Traits, kind: Kind, around: Around = ()
     uses: list[ValueUse] = []
     for field in relation.fields:
         term = field.value.term
-        meaning = Value(Term(f"{field.key!r} {(term.frame or term).exact}"))
+        meaning = Value(Term(f"{field.name!r} {(term.frame or term).exact}"))
         uses += (ValueUse(value, kind, around, fills=field.name) for value in (field.value, meaning))
 
     def unlisted(name: str) -> Value | None:

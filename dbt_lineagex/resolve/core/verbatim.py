@@ -60,6 +60,8 @@ _USUAL: dict[type, str] = {
 }
 _CLAUSES = ("from_", "joins", "where", "group", "having", "windows", "qualify", "order", "limit", "offset")
 """In their usual order. sqlglot takes them in any, and most engines don't."""
+_NAMING_FIELDS = (exp.Alias, exp.PropertyEQ, exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
+"""The case of the name counts in `struct(a as K)`, `struct<K int>` and OPENJSON's `with (K int)`."""
 _RESERVED = words(
     "ALL AND ANY AS ASC BETWEEN BY CASE CAST CHECK COLUMN CREATE CROSS DEFAULT DELETE DESC DISTINCT ELSE END"
     " EXCEPT EXISTS FALSE FOR FROM FULL GROUP HAVING IN INNER INSERT INTERSECT INTO IS JOIN LEFT LIKE LIMIT"
@@ -129,6 +131,8 @@ class Verbatim:
         while len(said) > 2 and (said[0], said[-1]) == ("(", ")"):
             said = said[1:-1]
         text = " ".join(said)
+        if type(node) is exp.Identifier and text and isinstance(node.parent, _NAMING_FIELDS):
+            return f"{text} {node.name}"
         if isinstance(node, (exp.Func, exp.DataType)):
             name, bracket, rest = text.partition(" (")
             text = self._traits.usual_name(name) + bracket + rest

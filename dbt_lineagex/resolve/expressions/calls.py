@@ -14,7 +14,7 @@ from dbt_lineagex.resolve.core.excerpts import printed
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import ROW_NUMBER, Term, apply
 from dbt_lineagex.resolve.core.types import Type, type_from_schema, type_from_tree
-from dbt_lineagex.resolve.core.values import Around, computed
+from dbt_lineagex.resolve.core.values import Around, Mention, computed
 from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.constructors import built, field_arguments
 from dbt_lineagex.resolve.expressions.function_bodies import read_through_bodies, with_bodies
@@ -66,7 +66,10 @@ def read_call(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
         reader.nesting.is_nested = True
     if function.reads_path or function.passes_fields:
         reader.nesting.calls[id(node)] = function
+    first_mention = len(walk.mentions)
     label, terms = _arguments(reader, node, function, computed(kind), around)
+    if function.shows_names or type(node) is exp.Struct:
+        label += _shown_names(node, walk.mentions[first_mention:])
     reader.scope = scope
     if anonymous or schema:
         label += f" {qualified!r}"
@@ -95,16 +98,17 @@ def _is_distinct(call: exp.Expr) -> bool:
     return any(type(argument) is exp.Distinct for argument in function_roles.arguments_of(call))
 
 
+def _shown_names(call: exp.Expr, mentions: Sequence[Mention]) -> str:
+    """A bare column names its field in `struct(a)`: as typed here or, in DuckDB, as its relation has it."""
+    bound = {id(one.parts[-1]): one.name for one in mentions}
+    parts = (part.unnest() for part in function_roles.arguments_of(call))
+    named = (part for part in parts if isinstance(part, (exp.Column, exp.Dot, exp.PropertyEQ)))
+    return f" {[(part.name, bound.get(id(part.this))) for part in named]}"
+
+
 def _as_written(node: exp.Expr, name: str) -> str:
     """What a fingerprint needs from the text, since GETDATE and SYSDATETIME give the same node."""
     is_named = meta_get(node, "start") is not None
-    if type(node) is exp.Struct:
-        # A bare column names its field, and the keys of `{'K': a}` are strings.
-        keys = (
-            part.name.lower() if type(part) is exp.Column else "" if is_named else part.name
-            for part in node.expressions
-        )
-        return f" {[*keys]}"
     if isinstance(node, function_roles.ANONYMOUS):
         return f" {node.name!r}" if type(node.this) is exp.Identifier and node.name != name else ""
     return f" {name!r}" if is_named and name not in _synonyms(cast(type, type(node))) else ""

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind, through
-from dbt_lineagex.resolve.core.excerpts import printed
 from dbt_lineagex.resolve.core.lookup import find, look_up, spelled_name
 from dbt_lineagex.resolve.core.members import mixed, read_field
 from dbt_lineagex.resolve.core.relations import guess_among
@@ -38,7 +37,7 @@ def read_column(reader: ExpressionReader, node: exp.Column, kind: Kind, around: 
     if reader.hidden and reader.scope.walk.key(parts[0]) in reader.hidden:
         element = Term("").typed(reader.hidden[reader.scope.walk.key(parts[0])])
         type_ = reduce(Term.member, (part.name for part in parts[1:]), element).type
-        return Term(f"local {printed(node).lower()}").typed(type_)
+        return Term(f"local {parts[0].name.lower()} {[part.name for part in parts[1:]]}").typed(type_)
     term = _reference(reader, parts, kind, around)
     if not args.get("join_mark"):
         return term
@@ -55,7 +54,8 @@ def _reference(reader: ExpressionReader, parts: Sequence[exp.Expr], kind: Kind, 
         return reader.use(found.value, kind, around)
     term = reader.use(found.value, computed(kind), around)
     _narrow(reader, len(reader.uses) - 1, ".".join(found.path), term.type)
-    return reduce(Term.member, found.path, term)
+    typed = (part.name for part in parts[-len(found.path) :])
+    return reduce(Term.member, typed if reader.scope.walk.traits.exact_fields else found.path, term)
 
 
 def _narrow(
@@ -167,7 +167,8 @@ def read_access(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Ar
     for link in chain:
         nesting.terms[id(link.this)] = term
         if type(link) is exp.Dot:
-            term = term.member(reader.scope.walk.name(link.expression))
+            walk = reader.scope.walk
+            term = term.member(link.name if walk.traits.exact_fields else walk.name(link.expression))
         else:
             label, keys = reader.operands(link, computed(kind), around, skip="this")
             term = apply(label, [term, *keys], pure=True).typed(

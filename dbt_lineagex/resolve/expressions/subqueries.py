@@ -38,7 +38,7 @@ def read_subquery(
     terms = [value.term for value in columns]
     if values and is_struct:
         row = reader.use_row(relation, node, kind, around)
-        term = _term(relation, [*terms, *(Term(field.key) for field in fields)]).typed(row.type)
+        term = _term(relation, [*terms, *(Term(field.name) for field in fields)]).typed(row.type)
         term = structs.replace(term, frame=row.frame and _term(relation, [row.frame]))
     else:
         for value in columns:

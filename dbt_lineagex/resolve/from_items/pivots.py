@@ -134,10 +134,13 @@ def _unpivot(node: exp.Pivot, scope: Scope) -> Relation:
     labels = []
     for group in groups:
         inner = group.this if isinstance(group, (exp.Alias, exp.PivotAlias)) else group
-        labels.append(group.alias if inner is not group else printed(inner).lower())
+        first_mention = len(walk.mentions)
         columns = inner.expressions if isinstance(inner, exp.Tuple) else [inner]
         for reader, column in zip(readers, columns, strict=False):
             reader.read(column)
+        # A label is a column's name: as typed here or, in some engines, as its relation has it.
+        names = [one.name for one in walk.mentions[first_mention:]]
+        labels.append(group.alias if inner is not group else f"{printed(inner)} {names}")
     used, values = [], []
     for name, reader in zip(value_names, readers, strict=True):
         term = apply("unpivot", [value.term for value in reader.values], strict=True)

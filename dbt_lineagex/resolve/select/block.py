@@ -142,7 +142,10 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
     if (form := node.args.get("for_")) and (name := form.text("kind").lower()) in ("xml", "json"):
         reader = ExpressionReader(scope)
         row = reader.use_row(output, node, Kind.aggregation, ())
-        term = apply(f"{printed(form).lower()!r}", [row], place=output.rows.fingerprint)
+        # AUTO names and nests the elements after the FROM items, so no rewrite is sure to keep them.
+        is_auto = any(option.name.lower() == "auto" for option in form.find_all(exp.Var))
+        typed = printed(form).lower(), [item.output_name for item in node.expressions if not item.is_star]
+        term = apply(repr(printed(node) if is_auto else typed), [row], place=output.rows.fingerprint)
         value = reader.step(term, name, Place(form, label=f"FOR {name.upper()}"))
         return Relation([scope.walk.field(name, value)], output.rows)
     if excluded := node.args.get("exclude"):

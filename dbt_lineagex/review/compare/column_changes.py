@@ -11,7 +11,8 @@ from dbt_lineagex.query.index import sources_of
 from dbt_lineagex.review.compare.links import links
 from dbt_lineagex.review.compare.renamed_nodes import Renames
 from dbt_lineagex.review.findings import Aspect, ColumnChange, ColumnState, FieldChange, FormulaStep
-from dbt_lineagex.sql.normalise import normalised
+from dbt_lineagex.sql.normalise import normalised, one_line
+from dbt_lineagex.sql.syntax import ANY_SYNTAX
 
 
 def column_changes(old: Node, new: Node, renames: Renames) -> Iterator[ColumnChange]:
@@ -61,8 +62,24 @@ def _numbered(columns: Iterable[Column]) -> dict[tuple[str, int], Column]:
     return found
 
 
+def is_same_formula(old: Node, before: Column, new: Node, after: Column) -> bool:
+    """A formula says which scan of a table it reads, and a further join to that table renumbers them.
+
+    That join is reported as a change of rows. Then the steps decide, unless they leave out a window or CTE.
+    """
+    if before.formula == after.formula:
+        return True
+    was, now = (Counter(t for c in node.clauses if c.join for t in c.join.tables) for node in (old, new))
+    if all(was[table] == now[table] for table in set(old.tables).intersection(new.tables)):
+        return False
+    steps = _steps(old, before), _steps(new, after)
+    has_window = any(read.kind == "window" for step in steps[1] for read in step.inputs)
+    texts = [[one_line(step.text, ANY_SYNTAX) for step in side] for side in steps]
+    return texts[0] == texts[1] and before.direct == after.direct and not (has_window or after.clauses)
+
+
 def _aspects(old: Node, before: Column, new: Node, after: Column) -> Iterator[Aspect]:
-    if before.formula != after.formula:
+    if not is_same_formula(old, before, new, after):
         yield "formula"
     # A new filter changes the context of every aggregate. That is reported once, as a change of rows.
     elif before.context != after.context and (

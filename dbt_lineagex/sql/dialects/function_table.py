@@ -34,6 +34,7 @@ class FunctionTraits(Struct, frozen=True):
     maps_elements: bool = False
     builds_row: bool = False
     builds_object: bool = False
+    shows_names: bool = False
     counts_rows: bool = False
     concatenates: bool = False
     date_part: int = 0

@@ -12,6 +12,7 @@ from dbt_lineagex.data.source_map import SourceMap
 from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import Index
 from dbt_lineagex.review.clause_pairs import paired_joins
+from dbt_lineagex.review.compare.column_changes import is_same_formula
 from dbt_lineagex.review.compare.grain.causes import Causes, is_readable, proves
 from dbt_lineagex.review.compare.grain.inflated import followed, keys_of, sums_of_joined
 from dbt_lineagex.review.compare.row_changes import clause_state
@@ -133,9 +134,9 @@ def _count_to_many(node: Node) -> int:
 
 def _inflates_old_sum(join: Join, old: Node, new: Node) -> bool:
     """A GROUP BY after the join gives the model its key back, but not its totals."""
-    formulas = {(column.name, column.formula) for column in old.columns}
-    sums = (column for column in new.columns if column.name in join.fan_out.columns)
-    return join.costs_key and any((column.name, column.formula) in formulas for column in sums)
+    before = {column.name: column for column in old.columns if column.name in join.fan_out.columns}
+    sums = (column for column in new.columns if column.name in before)
+    return join.costs_key and any(is_same_formula(old, before[one.name], new, one) for one in sums)
 
 
 def _unproved_tests(old: Node, new: Node) -> Iterator[UnprovedTest]:

@@ -31,6 +31,7 @@ ORACLE = Traits(
     | HIERARCHY_COLUMNS
     | words("ora_rowscn uid nextval currval sessiontimezone dbtimezone"),
     dotted_fields=True,
+    exact_fields=True,
     packages=("dbms_", "utl_", "fnd_global", "apex_"),
     alias_in_order="alias",
     group_ordinals=False,

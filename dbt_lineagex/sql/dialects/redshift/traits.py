@@ -26,6 +26,7 @@ REDSHIFT = replace(
     ),
     whole_row=False,
     dotted_fields=True,
+    exact_fields=True,
     composite_types=False,
     alias_in_select="column",
     alias_in_where="column",

@@ -28,6 +28,7 @@ SNOWFLAKE = Traits(
         " metadata$file_content_key metadata$external_table_partition metadata$partition_id"
         " metadata$row_last_commit_time metadata$row_version metadata$row_position metadata$partition_name"
     ),
+    exact_fields=True,
     identifier_clause=True,
     dollar_columns=True,
     alias_in_select="column",
