@@ -5,18 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
 from dbt_lineagex.analyze.node_spec import ColumnList, Listed, NodeSpec
 from dbt_lineagex.data.lineage import Column, Edge
 from dbt_lineagex.data.project import StoredColumn
-from dbt_lineagex.data.resolution import Resolution, TableColumn
+from dbt_lineagex.data.resolution import Domain, Resolution, TableColumn
 from dbt_lineagex.sql.traits import Traits
 
 _Named = TypeVar("_Named", bound=StoredColumn | Column)
 _NESTED_TYPE = re.compile(r"[<\[]|\(\s*[^\d\s]")
+_DOMAINS = re.compile(
+    r"(?P<int>(?:tiny|small)int|int(?:eger|2|4)?|(?:small)?serial)|(?P<bigint>int(?:8|64)|big(?:int|serial))"
+    r"|(?P<exact>(?:text|string|n?varchar|character varying|uuid|date|numeric|decimal|number) ?(?:\(.*\))?)",
+    re.IGNORECASE,
+)
 
 
 class YamlColumn(TableColumn, frozen=True):
@@ -73,12 +78,14 @@ def table_columns(
 
 @lru_cache(maxsize=20_000)
 def _table_column(column: StoredColumn) -> TableColumn:
-    """Only a nested type matters to a reader. Without the others, a new scalar type keeps it cached."""
+    """A reader needs a nested type, but only the domain of another. So most new types keep it cached."""
+    found = _DOMAINS.fullmatch(column.type)
     return TableColumn(
         column.name,
         column.type if _NESTED_TYPE.search(column.type) else "",
         column.generated or column.hidden,
         column.hidden,
+        domain=cast(Domain, found.lastgroup) if found else "",
     )
 
 

@@ -13,6 +13,7 @@ from dbt_lineagex.sql.traits import Traits
 
 def keys_of(spec: NodeSpec) -> Iterator[UniqueKey]:
     yield from spec.declared_keys
+    yield from spec.resolution.flag_keys if spec.is_rebuilt else ()
     for key in spec.resolution.keys:
         if spec.is_rebuilt:
             yield key

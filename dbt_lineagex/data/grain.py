@@ -8,6 +8,9 @@ DeclaredBasis = Literal["test", "constraint", "unique_key"]
 ClauseBasis = Literal["group_by", "distinct", "row_number", "limit", "set_operation", "one_row"]
 """`one_row` is an aggregate without GROUP BY, or a SELECT without FROM."""
 
+BEHIND_FLAG = "\0row number behind "
+"""Before a flag's name, it stands in a key for the `row_number()` that the flag tests."""
+
 
 class KeyBasis(Data, frozen=True, order=True):
     """What a key rests on."""
@@ -56,3 +59,5 @@ class Join(Data, frozen=True):
     fan_out: FanOut = FanOut()
     costs_key: bool = False
     """The rows before it had a known key, and it isn't to one."""
+    absorbed: bool = False
+    """It isn't to one, but a DISTINCT, EXISTS or IN leaves no trace of the rows that it repeats."""

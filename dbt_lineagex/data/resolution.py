@@ -1,10 +1,15 @@
 """What the resolver is told about a relation, and what it answers for one statement."""
 
+from typing import Literal
+
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.grain import FanOut, UniqueKey
 from dbt_lineagex.data.lineage import Clause, Column, Edge, Function, Read, Step
 from dbt_lineagex.data.project import StoredColumn
+
+Domain = Literal["", "int", "bigint", "exact"]
+"""As much of a type as decides which casts keep its values apart. An `exact` one loses nothing as text."""
 
 
 class TableColumn(StoredColumn, frozen=True):
@@ -12,6 +17,7 @@ class TableColumn(StoredColumn, frozen=True):
     """What fingerprints call it, if not its name: a diff passes a renamed column's old name."""
     shape: str = ""
     """As in a resolution's `shapes`."""
+    domain: Domain = ""
 
 
 class Table(Data, frozen=True):
@@ -76,4 +82,6 @@ class Resolution(Data, frozen=True):
     """The diagnostic code that says why nothing else is known."""
     keys: tuple[UniqueKey, ...] = ()
     """Those that the query guarantees."""
+    flag_keys: tuple[UniqueKey, ...] = ()
+    """Those that include the row number behind a flag. That is no column, so only readers learn of them."""
     fan_outs: tuple[FanOut, ...] = ()

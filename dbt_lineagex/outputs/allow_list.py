@@ -60,7 +60,7 @@ ALLOWED = {
     ),
     "UniqueKey": _fields(plain="rests_on", name="columns nullable"),
     "KeyBasis": _fields(plain="kind", name="node name"),
-    "Join": _fields(plain="to_one from_one rests_on fan_out costs_key", name="tables"),
+    "Join": _fields(plain="to_one from_one rests_on fan_out costs_key absorbed", name="tables"),
     "FanOut": _fields(plain="rows", name="table columns"),
     "Read": _fields(plain="line", name="node column", telltale="offset"),
     "Statement": _fields(plain="line sql_line column", name="path routine"),

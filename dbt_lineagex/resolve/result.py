@@ -23,7 +23,7 @@ from dbt_lineagex.resolve.core.types import shape_of
 from dbt_lineagex.resolve.core.values import Mention, PendingStep, Value
 from dbt_lineagex.resolve.from_items.aliases import distinctly_named
 from dbt_lineagex.resolve.keys.fan_outs import FanOuts
-from dbt_lineagex.resolve.keys.output_keys import output_keys
+from dbt_lineagex.resolve.keys.output_keys import flag_keys, output_keys
 from dbt_lineagex.resolve.nested_result import Routes, built_fields, plainest
 from dbt_lineagex.resolve.steps import KIND_NAMES, Steps, user_calls
 
@@ -69,6 +69,7 @@ def resolution_of(relation: Relation, walk: Walk) -> Resolution:
             if (type_ := field.value.term.type) and not type_.text and type_.innermost.fields
         ),
         keys=output_keys(relation.rows.facts, fields) if is_understood else (),
+        flag_keys=tuple(flag_keys(relation.rows.facts, fields)) if is_understood else (),
         fan_outs=fan_outs.of_tables(),
     )
 

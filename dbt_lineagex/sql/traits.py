@@ -173,6 +173,8 @@ class Traits(Struct, frozen=True, eq=False):
     """Any function of the user's is a class, which sees no table but what it is passed."""
     infers_aggregates: bool = False
     """In a grouped query, an unknown function of a column that is no key must be an aggregate."""
+    lossy_text_casts: bool = False
+    """A cast to text without a length may cut a value, or give it another collation."""
 
     # Spellings that mean the same
 

@@ -13,7 +13,14 @@ TABLES = {
     "paired": "a int, b int, c int, unique (a, b)",
     "twice": "a int unique, b int unique, c int",
 }
-_SHAPES = "plain plain plain plain group group totals distinct on number qualify one unnest"
+_SHAPES = "plain plain plain plain group group totals distinct on number number qualify one unnest"
+_FLAGS = (
+    "({} = 1)::int",
+    "case when {} = 1 then 1 else 0 end",
+    "case when {} = 1 then 0 else 1 end",
+    "case when {} <= 2 then 1 end",
+    "if({} < 2, 1, null)",
+)
 _JOINS = ("join", "join", "left join", "left join", "right join", "full join")
 
 
@@ -54,7 +61,10 @@ class Generator:
     def query(self, depth: int = 2) -> Query:
         if depth and self._maybe(0.08):
             operator = self._one("union", "union all", "intersect", "except", "except all", "intersect all")
-            return Query(f"({self._inline(depth)}) {operator} ({self._inline(depth)})")
+            arms = [self._inline(depth), self._inline(depth)]
+            if self._maybe(0.5):
+                arms = [f"select a, b, {self._one(1, 1, 1, 2, 'null')} as c from ({arm})" for arm in arms]
+            return Query(f"({arms[0]}) {operator} ({arms[1]})")
         block = self._block(depth)
         columns = [f"t{at}.{name}" for at in range(len(block.items)) for name in COLUMNS]
         items, quantifier, ending = [self._value(columns) for _ in COLUMNS], "", ""
@@ -74,7 +84,7 @@ class Generator:
             case "on":
                 quantifier = f"distinct on ({', '.join(self.random.sample(columns, self._one(1, 2)))})"
             case "number":
-                items[2] = self._one("{}::int", "{}", "{}", "({} = 1)::int").format(self._window(items[:2]))
+                items[2] = self._one("{}::int", "{}", "{}", *_FLAGS).format(self._window(items[:2]))
             case "qualify":
                 test = self._one("= 1", "= 2", "<= 1", "<= 2", "< 2", "> 1")
                 ending = f"qualify {self._window(items[:2])} {test}"
@@ -149,6 +159,8 @@ class Generator:
             "<= 1",
             "= any([1, 2])",
         )
+        if self._maybe(0.2):
+            return f"{self._one(*(one for one in columns if one.endswith('c')))} = 1"  # It may be a flag.
         others = (f"= {other}", "= (select max(b) from plain)", f"is not distinct from {other}")
         return f"{column} {self._one(*tests, *others)}"
 
@@ -163,6 +175,8 @@ class Generator:
             f"coalesce({a}, 0)",
             f"nullif({a}, 1)",
         )
+        if self._maybe(0.2):
+            return self._one(f"{a}::bigint", f"{a}::numeric", f"{a}::text::int")
         return self._one(*merging, f"coalesce({a}, {b})", f"({a} + {b})", "(0 + 1)", "(random() * 2)::int")
 
     def _window(self, values: list[str]) -> str:

@@ -11,6 +11,8 @@ create table k (id int primary key, a int, b int);
 create table n (id int unique, a int, b int);
 create table p (id int, a int, b int);
 create table f (a int, is_current boolean, primary key (a, is_current));
+create table typed (word varchar(99) primary key, price numeric(9, 2) unique, at timestamp unique);
+create view flagged as select a, row_number() over (partition by a order by b) = 1 as is_latest from p;
 """
 NUMBERED = "(select *, row_number() over (partition by a order by b) as rn from p)"
 
@@ -43,6 +45,12 @@ def written(node):
         ("select * from n where id is not null", "id"),
         ("select a from k", ""),
         ("select id::boolean as id from k", ""),
+        ("select id::bigint as wide, cast(id as varchar) as word from k", "wide | word"),
+        ("select id::text as id from n", "id?"),
+        ("select try_cast(id as tinyint) as x, id::float as y from k", ""),
+        ("select (id / 2)::int as id from k", ""),
+        ("select a::text as a, count(*) from p group by p.a", "a"),
+        ("select c.id from (select id::text as id from k) c join k on c.id = k.id::text", "id"),
         ("select a, b, count(*) from p group by 1, 2", "a b"),
         ("select a + 1 as x, sum(b) from p group by all", "x"),
         ("select a, abs(a) as x, 1 as y from p group by all", "a"),
@@ -74,6 +82,19 @@ def written(node):
         (f"select a, b from {NUMBERED} where rn <= 1", "a"),
         (f"select a, b from {NUMBERED} where rn <= 2", ""),
         (f"select a from (select a, rn = 1 as is_latest from {NUMBERED}) where is_latest", "a"),
+        (f"select a from (select a, case when rn = 1 then 1 else 0 end f from {NUMBERED}) where f = 1", "a"),
+        (f"select a from (select a, case when rn = 1 then 0 else 1 end f from {NUMBERED}) where f = 1", ""),
+        (f"select a from (select a, if(rn = 1, true, false) as f from {NUMBERED}) where f", "a"),
+        (f"select a from (select a, (rn = 1)::int as f from {NUMBERED}) where f = 1", "a"),
+        ("select a from flagged where is_latest", "a"),
+        ("select a from flagged where is_latest = true", "a"),
+        ("select a from flagged where not is_latest", ""),
+        ("select a, is_latest from flagged", ""),
+        ("select k.id from k left join flagged f using (a) where f.is_latest", "id"),
+        ("select f.a from flagged f join flagged g using (a) where g.is_latest", ""),
+        ("select a, 1 as x from p union select b, 1 from p", "a"),
+        ("select a, 1 as x from p union select b, 2 from p", "a x"),
+        ("select distinct * from (select a, 1 as x from p union all select b, 1 from p)", "a"),
         ("select a, b from p qualify row_number() over (partition by a order by b) = 1", "a"),
         ("select a, b from p qualify rank() over (partition by a order by b) = 1", ""),
         ("select a from p union select b from p", "a"),
@@ -102,6 +123,10 @@ def test_a_query_has_its_grain(sql, grain):
     ("dialect", "sql", "grain"),
     [
         ("tsql", "select top 1 a from p", "-"),
+        ("postgres", "select id::varchar(1) as x, id::numeric(2, -1) as y from k", ""),
+        ("postgres", "select word::text, price::int, at::date from typed", "word"),
+        ("tsql", "select cast(word as varchar) as word from typed", ""),
+        ("tsql", "select cast(id as varchar(20)) as id from k", "id"),
         ("tsql", "select top 1 with ties a from p order by a", ""),
         ("postgres", "select a from p order by a fetch first 1 row only", "-"),
         ("postgres", "select a from p order by a fetch first 1 row with ties", ""),

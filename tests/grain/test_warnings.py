@@ -52,6 +52,7 @@ def review_of(*edits, more=""):
         (("group by customer", "group by customer, status"), "wide<totals"),
         (("group by customer", "group by rollup (customer)"), "wide<totals"),
         (("select customer, sum", "select customer % 2 as customer, sum"), "wide<totals"),
+        (("select customer, sum", "select customer::boolean as customer, sum"), "wide<totals"),
         (("* from totals", "* from totals union all select 1, 1"), "wide<copy"),
         (("* from totals", "totals.* from totals, tags"), "copy wide<copy"),
         (("join copy t on", "join (select customer, amount as spent from orders) t on"), "wide<wide"),
@@ -96,6 +97,8 @@ def test_an_edit_draws_a_warning_in_these_nodes_with_these_causes(edits, warned)
         ("o where o.amount", "o left join tags t on t.id = o.id where t.id is null and o.amount"),
         ("t.customer = o.customer", "(t.customer, t.spent) = (o.customer, o.amount)"),
         ("r.rn = 1", "r.rn in (1)"),
+        ("select customer, sum", "select customer::bigint as customer, sum"),
+        ("c.id = o.customer", "c.id::text = o.customer::text"),
         ("group by customer", "group by nothing"),
         ("group by customer", "group by ("),
     ],
@@ -184,3 +187,52 @@ def test_trace_shows_grains_and_joins(tmp_path, monkeypatch):
     assert "      to one, by GROUP BY in public.totals\n" in wide
     assert "  public.wide\n    one row per id, by the primary key constraint of public.orders\n" in wide
     assert "      not known to be to one\n" in tagged
+
+
+FLAGGED = """
+create view flagged as select *, row_number() over (partition by id order by tag) = 1 as is_latest from tags;
+create view passed as select id, tag, is_latest as is_current from flagged;
+create view picked as select id, tag from passed where is_current;
+create view by_view as select o.id, p.tag from orders o left join picked p using (id);
+create view by_on as select o.id, f.tag from orders o left join flagged f on f.id = o.id and f.is_latest;
+create view known as select id, true as is_known from tags union select customer, true from orders;
+create view marked as select o.id, is_known from orders o left join known using (id);
+"""
+
+
+@pytest.mark.parametrize(
+    ("edits", "warned"),
+    [
+        ((" where is_current", ""), "by_view<picked"),
+        ((" and f.is_latest", ""), "by_on<by_on"),
+        (("partition by id", "partition by id, tag"), "by_on<flagged by_view<flagged"),
+        (("= 1 as is_latest", "<= 2 as is_latest"), "by_on<flagged by_view<flagged"),
+        (("= 1 as is_latest", "< 2 as is_latest"), ""),
+        (("tags union", "tags union all"), "marked<known"),
+    ],
+)
+def test_a_flag_or_a_constant_column_hides_no_duplicates(edits, warned):
+    found = review_of(*edits, more=FLAGGED).duplications
+    named = ("<".join((one.node, *(cause.node for cause in one.causes))) for one in found)
+    assert " ".join(sorted(named)).replace("s.", "") == warned
+
+
+@pytest.mark.parametrize(
+    ("query", "warns"),
+    [
+        ("select distinct o.id, o.amount from {}", False),
+        ("with j as (select o.id, spent from {}) select distinct id from j where spent > 0", False),
+        ("select name from customers c where exists (select 1 from {} where o.customer = c.id)", False),
+        ("select id in (select o.customer from {}) as has_ordered from customers", False),
+        ("select distinct o.id, spent from {}", True),
+        ("select distinct o.id, count(*) over () as n from {}", True),
+        ("select distinct o.id from {} group by 1 having count(*) = 1", True),
+        ("select name from customers where exists (select 1 from {} having count(*) > 9)", True),
+        ("select name from customers where id in (select row_number() over () from {})", True),
+        ("with j as (select o.id from {}) select id from j where id in (select id from j)", True),
+    ],
+)
+def test_repeats_that_distinct_or_exists_absorbs_draw_no_warning(query, warns):
+    more = f"create view v as {query.format('orders o join totals t on t.customer = o.customer')};"
+    found = review_of("group by customer", "group by customer, status", more=more).duplications
+    assert any(one.node == "s.v" for one in found) is warns

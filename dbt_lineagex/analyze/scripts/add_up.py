@@ -53,6 +53,7 @@ def added_up(parts: Sequence[tuple[int, Resolution]], traits: Traits) -> Resolut
         ),
         failure=every[0].failure if all(part.failure for part in every) else "",
         keys=filling[0].keys if len(filling) == 1 else (),
+        flag_keys=filling[0].flag_keys if len(filling) == 1 else (),
         fan_outs=tuple(dict.fromkeys(one for part in every for one in part.fan_outs)),
     )
 

@@ -290,7 +290,8 @@ class ScriptResolver:
             identity = self._old_names.get((node, ""), "")
             keys = self.keys.declared(version, listed)
             if relation in self.definitions and self.keys.is_rebuilt(version):
-                keys += self.definitions[relation].resolution.keys
+                made = self.definitions[relation].resolution
+                keys += made.keys + made.flag_keys
             tables[changes] = Table(
                 node,
                 columns,

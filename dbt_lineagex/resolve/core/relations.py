@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct, structs
 
 from dbt_lineagex.data.edges import Kind
+from dbt_lineagex.data.grain import BEHIND_FLAG
 from dbt_lineagex.data.lineage import Certainty
 from dbt_lineagex.data.resolution import Table
 from dbt_lineagex.resolve.core.key_facts import KeyFacts, TermKey
 from dbt_lineagex.resolve.core.members import may_be_struct, member
 from dbt_lineagex.resolve.core.rows import Rows, scan
-from dbt_lineagex.resolve.core.terms import Term, apply, leaf
+from dbt_lineagex.resolve.core.terms import Term, apply, leaf, number_behind
 from dbt_lineagex.resolve.core.types import Type, is_scalar, type_from_shape, type_from_text
 from dbt_lineagex.resolve.core.values import Around, NameSource, Value, ValueUse, derive, unknown_value
 from dbt_lineagex.sql.traits import Traits
@@ -108,9 +109,8 @@ def table_relation(table: Table, traits: Traits) -> Relation:
         key = traits.column_key(column.name)
         label = traits.column_key(column.identity) if column.identity else key
         type_ = type_from_text(column.type, traits)
-        term = leaf(
-            f"{identity}.{label!r}", type_ or type_from_shape(column.shape) if column.shape else type_
-        )
+        type_ = type_ or type_from_shape(column.shape) if column.shape else type_
+        term = leaf(f"{identity}.{label!r}", type_, column.domain)
         scalar = traits.spreads_elements and is_scalar(column.type)
         value = Value(term, {(table.id, column.name, "certain"): Kind.identity}, scalar=scalar)
         fields.append(Field(column.name, key, value, value, column.hidden))
@@ -122,10 +122,15 @@ def table_relation(table: Table, traits: Traits) -> Relation:
 
 
 def _term_keys(table: Table, relation: Relation, traits: Traits) -> Iterator[TermKey]:
+    def term_of(name: str) -> Term | None:
+        column = name.removeprefix(BEHIND_FLAG)
+        if (value := relation.value_of(column, traits.column_key(column))) is None:
+            return None
+        return value.term if column == name else number_behind(value.term)
+
     for key in table.keys:
-        values = {name: relation.value_of(name, traits.column_key(name)) for name in key.columns}
-        terms = {name: value.term for name, value in values.items() if value}
-        if len(terms) == len(values):
+        terms = {name: term for name in key.columns if (term := term_of(name))}
+        if len(terms) == len(set(key.columns)):
             yield TermKey(tuple(terms.values()), tuple(terms[name] for name in key.nullable), key.rests_on)
 
 

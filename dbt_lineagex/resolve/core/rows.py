@@ -81,6 +81,8 @@ class Rows(Struct, frozen=True, eq=False):
     filters: int = 0
     """The WHERE predicates since `shape`, as a sum of hashes, so that their order doesn't count."""
     facts: KeyFacts = NO_FACTS
+    only_tested: bool = False
+    """They are those of an EXISTS or an IN, to which a repeated row makes no difference."""
 
     @property
     def fingerprint(self) -> str:

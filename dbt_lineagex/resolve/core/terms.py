@@ -36,6 +36,8 @@ class Term(Struct, frozen=True, gc=False):
 
     None for a column, and for whatever depends on more than its operands, as an aggregate does.
     """
+    domain: str = ""
+    """Of a table's column, as in `TableColumn`."""
 
     @property
     def loose(self) -> str:
@@ -69,7 +71,7 @@ class Term(Struct, frozen=True, gc=False):
         if self.operands and self.operands[0].operator == ROW_NUMBER:  # `rn = 1 as is_latest`
             operands = tuple(operand.marked(mark) for operand in self.operands)
             return structs.replace(term, operator=self.operator, operands=operands)
-        return term
+        return structs.replace(term, domain=self.domain) if self.domain else term
 
     def padded(self, rows: str, mark: str = "") -> Term:
         """The term after an outer join has padded its side with nulls.
@@ -93,9 +95,14 @@ def shorten(text: str) -> str:
     return text if len(text) <= _LONGEST_UNHASHED else digest(text)
 
 
-def leaf(name: str, type_: Type | None = None) -> Term:
+def leaf(name: str, type_: Type | None = None, domain: str = "") -> Term:
     """A column of some relation."""
-    return Term(name, (), True, "", type_)
+    return Term(name, (), True, "", type_, None, "", None, domain)
+
+
+def number_behind(flag: Term) -> Term:
+    """The `row_number()` that a flag such as `is_latest` may test upstream. It is 1 where the flag is set."""
+    return Term(f"{ROW_NUMBER} behind {flag.placed or flag.formula}", flag.instance, True)
 
 
 def apply(

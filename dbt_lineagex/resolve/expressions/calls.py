@@ -19,6 +19,7 @@ from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.constructors import built, field_arguments
 from dbt_lineagex.resolve.expressions.function_bodies import read_through_bodies, with_bodies
 from dbt_lineagex.resolve.expressions.nesting import accessed_type
+from dbt_lineagex.resolve.keys.casts import noted_if_lossless
 from dbt_lineagex.sql.dialects.function_table import FunctionTraits
 from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
 
@@ -81,6 +82,8 @@ def read_call(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
     # A user's function without arguments is likelier a generator of values than a constant.
     pure = not (place or function.time_window or type(node) is exp.NextValueFor or (anonymous and not terms))
     term = apply(label, terms, strict=strict, place=place, pure=pure)
+    if isinstance(node, exp.Cast):
+        term = noted_if_lossless(node, term, walk.traits)
     if expands:
         reader.expands.append(term)
     if fields:

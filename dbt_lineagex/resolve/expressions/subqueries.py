@@ -52,7 +52,10 @@ def read_subquery(
             term = structs.replace(term, frame=_term(relation, [terms[0].frame]))
     if outer_reads == len(scope.walk.outer_reads):
         term = structs.replace(term, operands=())  # It is the same for every row.
-    return reader.use(Value(term, rows=(relation.rows,)), kind, around)
+    rows = relation.rows
+    if not values or (type(node.parent) is exp.In and not any(one.placed for one in terms)):
+        rows = structs.replace(rows, only_tested=True)
+    return reader.use(Value(term, rows=(rows,)), kind, around)
 
 
 def _form(query: exp.Expr) -> str:

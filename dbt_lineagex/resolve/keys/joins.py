@@ -107,6 +107,10 @@ class JoinMatch:
             facts += KeyFacts(tuple(self._paired_keys()))
         return without_constants(facts) if left.padding or right.padding else facts
 
+    def is_undone_by(self, terms: Sequence[Term], facts: KeyFacts) -> bool:
+        """Whether a DISTINCT of these terms leaves at most one row for each row of a side."""
+        return any(all(map(Decided(facts, side.names).has, terms)) for side in (self._left, self._right))
+
     def _paired_keys(self) -> Iterator[TermKey]:
         """A key of each side together are one of the join."""
         left, right = self._left, self._right

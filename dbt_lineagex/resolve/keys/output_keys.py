@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, product
 
-from dbt_lineagex.data.grain import UniqueKey
+from msgspec.structs import replace
+
+from dbt_lineagex.data.grain import BEHIND_FLAG, UniqueKey
 from dbt_lineagex.resolve.core.key_facts import MOST_KEYS, Decided, KeyFacts, TermKey, deciding_terms
 from dbt_lineagex.resolve.core.relations import Field
+from dbt_lineagex.resolve.core.terms import number_behind
+from dbt_lineagex.resolve.keys.filters import facts_of, picks_one_row, without_constants
 
 _MOST_SEARCHES = 60
 _MOST_RUNS = 100
@@ -36,6 +40,19 @@ def output_keys(facts: KeyFacts, fields: Sequence[Field]) -> tuple[UniqueKey, ..
             may_be_null = tuple(name for name, term in zip(names, terms, strict=True) if term in nullable)
             keys.append(UniqueKey(names, may_be_null, tuple(sorted(set(key.rests_on)))))
     return tuple(sorted(keys, key=lambda key: len(key.columns))[:MOST_KEYS])
+
+
+def flag_keys(facts: KeyFacts, fields: Sequence[Field]) -> Iterator[UniqueKey]:
+    """Those of the rows in which a flag is set: `k` for `row_number() over (partition by k) = 1`."""
+    if not any(basis.kind == "row_number" for key in facts.keys for basis in key.rests_on):
+        return
+    useful = deciding_terms(facts)
+    for field in fields:
+        flag = field.value.term
+        if number_behind(flag).exact in useful or (flag.operands and picks_one_row([flag])):
+            others = [one for one in fields if one is not field]
+            for key in output_keys(without_constants(facts + facts_of([flag])), others):
+                yield replace(key, columns=(*key.columns, BEHIND_FLAG + field.name))
 
 
 def _minimal_sets(terms: list[str], suffices: Callable[[Sequence[str]], bool]) -> Iterator[list[str]]:

@@ -15,7 +15,7 @@ from dbt_lineagex.resolve.core.scope import AliasLookup, Scope, SelectNotes
 from dbt_lineagex.resolve.core.terms import apply
 from dbt_lineagex.resolve.expressions import ExpressionReader, item_value
 from dbt_lineagex.resolve.from_items.from_clause import from_clause
-from dbt_lineagex.resolve.keys.filters import unique_in
+from dbt_lineagex.resolve.keys.filters import unique_in, with_casts
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.select.grouping import check_grouping
 from dbt_lineagex.resolve.select.select_list import SelectList
@@ -89,6 +89,7 @@ def select(node: exp.Select, scope: Scope, ending: exp.Expr | None = None) -> Re
     for last in (node, ending) if ending else (node,):
         rows = clauses.order_and_limit(rows, last, output, scope)
     check_grouping(node, output, keys, walk.mentions[first_mention:], ungrouped_scope)
+    rows = with_casts(rows, (field.value.term for field in output.fields))
     return output.with_rows(walk.written_rows(node, rows))
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from msgspec import structs
 from sqlglot import exp
 
 from dbt_lineagex.resolve.core.excerpts import Place
+from dbt_lineagex.resolve.core.key_facts import NO_FACTS, Decided, KeyFacts
 from dbt_lineagex.resolve.core.lookup import note_named
 from dbt_lineagex.resolve.core.members import with_names_of
 from dbt_lineagex.resolve.core.relations import Field, Relation, Rest
@@ -124,9 +125,21 @@ def _combined(arms: Sequence[Relation], node: exp.SetOperation, variant: str, sc
     place = Place(node.expression, label=variant.upper())
     clause = RowClause("set_operation", scope.block, place, [] if keeps_all else terms, compared, variant)
     rows = arms[0].rows.then(clause, *(arm.rows for arm in arms[1:]))
+    if constants := tuple(_shared_constants(terms, columns)):
+        rows = rows.knowing(KeyFacts(equal=constants))
     if node.args.get("distinct") and not any(arm.rest for arm in arms):
         rows = unique_in(rows, terms, "set_operation", scope.block)
     return Relation(fields, rows, _rest(arms[:suppliers] if by_name else arms[:1], variant, bool(by_name)))
+
+
+def _shared_constants(
+    terms: Sequence[Term], columns: Sequence[tuple[Field, list[Value]]]
+) -> Iterator[tuple[Term, Term]]:
+    """The columns that every arm fills with the same constant, each with that constant."""
+    for term, (_, values) in zip(terms, columns, strict=True):
+        first = values[0].term
+        if first.instance is None and all(value.term.exact == first.exact for value in values):
+            yield from [(term, first)] if Decided(NO_FACTS).has(first) else ()
 
 
 def _paired(values: Sequence[Value], scope: Scope) -> Sequence[Value]:

@@ -138,6 +138,11 @@ class Causes:
             )
         elif change and (loss or change.opaque):
             yield DuplicationCause(node.id, f"it was edited{loss}", node.about.path)
+        else:
+            # The key behind a flag is in no grain, so the node that makes the flag seems to have lost none.
+            makers = {basis.node for basis in bases if basis.kind == "row_number"} & self._changes.keys()
+            for maker in filter(is_readable, map(self._head.nodes.__getitem__, sorted(makers))):
+                yield DuplicationCause(maker.id, "its row_number() or its flag changed", maker.about.path)
 
 
 def _implies(key: UniqueKey, other: UniqueKey) -> bool:

@@ -53,6 +53,8 @@ def _duplications(old: Node, new: Node, causes: Causes, base: Index) -> Iterator
     lost_from_one, is_found = [], False
     for was, now in pairs:
         assert now.join
+        if now.join.absorbed:
+            continue
         if not (was and was.join):
             if (
                 _inflates_old_sum(now.join, old, new)

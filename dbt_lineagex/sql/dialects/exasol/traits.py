@@ -19,6 +19,7 @@ EXASOL = Traits(
     forward_aliases=True,
     alias_qualifier="local",
     emitting_scripts=True,
+    lossy_text_casts=True,
     unnamed="upper_text",
     target_in_from=True,
     synonyms="INT = INTEGER",

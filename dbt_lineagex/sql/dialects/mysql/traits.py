@@ -24,6 +24,7 @@ MYSQL = Traits(
     alias_in_subqueries=True,
     grouped_first=True,
     json_arrow=True,
+    lossy_text_casts=True,
     loose_comma=True,
     using_follows_table=True,
     values_pattern="column_{0}",

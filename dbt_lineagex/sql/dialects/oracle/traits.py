@@ -32,6 +32,7 @@ ORACLE = Traits(
     | words("ora_rowscn uid nextval currval sessiontimezone dbtimezone"),
     dotted_fields=True,
     exact_fields=True,
+    lossy_text_casts=True,
     packages=("dbms_", "utl_", "fnd_global", "apex_"),
     alias_in_order="alias",
     group_ordinals=False,

@@ -33,6 +33,7 @@ REDSHIFT = replace(
     alias_in_having="column",
     alias_in_order="column",
     alias_in_group_expressions=True,
+    lossy_text_casts=True,
     loose_comma=False,
     path_unnest=True,
     synonyms=(

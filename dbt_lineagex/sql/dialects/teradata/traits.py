@@ -7,6 +7,7 @@ TERADATA = Traits(
     has_databases=False,
     alias_in_select="column",
     alias_in_where="column",
+    lossy_text_casts=True,
     synonyms="INT = INTEGER",
     truth_values=False,
     omitted_values=True,

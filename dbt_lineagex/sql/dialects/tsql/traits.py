@@ -27,6 +27,7 @@ TSQL = Traits(
     unpivot_value_first=True,
     implicit_recursion=True,
     assigns_aliases=True,
+    lossy_text_casts=True,
     unnamed="numbered",
     target_in_from=True,
     output_into_table=True,
