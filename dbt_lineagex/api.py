@@ -98,7 +98,9 @@ def lineagex(
         inputs = _inputs(sql)
         stamps = script_stamps(inputs, out)
         project = read_project(inputs, options)
-        lineage, published = analyze_and_write(project, out, include_sql=includes_sql(out, None), say=_warn)
+        lineage, published, _ = analyze_and_write(
+            project, out, include_sql=includes_sql(out, None), say=_warn
+        )
     write_stamps(stamps, out)
     for warning in published.warnings:
         print(safe(warning), file=sys.stderr)

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from dbt_lineagex.analyze.assemble import assemble
 from dbt_lineagex.analyze.dbt.attachments import attached_exposures
-from dbt_lineagex.analyze.dbt.bound_readers import bound_readers
+from dbt_lineagex.analyze.dbt.bound_readers import bound_readers, with_readers
 from dbt_lineagex.analyze.dbt.models import analyze_models
 from dbt_lineagex.analyze.dbt.semantic_nodes import with_semantic_nodes_finished
+from dbt_lineagex.analyze.dbt.sql_headers import with_header_functions
 from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.analyze.user_functions import list_functions
 from dbt_lineagex.cache.store import Cache
@@ -50,12 +49,10 @@ def analyze(
         specs, models = analyze_models(project, traits, old_names or {}, progress, results, sql_columns_only)
         ids, nodes = models.namespace.ids, with_semantic_nodes_finished(assemble(specs, traits))
         readers = bound_readers(project.readers, models, nodes, results)
-        in_headers = (replace(f, path=spec.about.path) for spec in specs for f in spec.resolution.functions)
-        project = replace(project, functions=(*project.functions, *in_headers))
+        project = with_header_functions(project, specs)
     if results is not cache:
         results.save()
-    others = tuple(reader for reader in readers if reader.kind != "data_test")
-    return Lineage(
+    lineage = Lineage(
         FORMAT_VERSION,
         f"dbt-lineagex {__version__}",
         traits.name,
@@ -64,10 +61,9 @@ def analyze(
         routines_included=bool(project.scripts) and project.routines_included,
         versions=versions(),
         nodes=nodes,
-        tests=tuple(reader for reader in readers if reader.kind == "data_test"),
-        other_readers=None if project.scripts else others,
         exposures=attached_exposures(project.exposures, ids),
         functions=list_functions(project, nodes, traits),
         diagnostics=(*project.diagnostics, *without_node),
         build_inputs=project.build_inputs,
     )
+    return lineage if project.scripts else with_readers(lineage, readers)

@@ -62,12 +62,12 @@ class Cache:
         self._secret: set[bytes] = set()
         self.added: list[bytes] = []
         """The keys of what this process has worked out, in order."""
-        self._file_size = 0
-        """Of the file, if all of it could be read."""
+        self.file_size = 0
+        """0 unless all of the file could be read."""
         if self._file:
             with suppress(OSError):
                 content = self._file.read_bytes()
-                self._file_size = len(content) if self.absorb(content) == len(content) else 0
+                self.file_size = len(content) if self.absorb(content) == len(content) else 0
         self._saved = dict(self._entries)
 
     def remembered(
@@ -128,19 +128,23 @@ class Cache:
             done = start + length
         return done
 
-    def save(self) -> None:
-        """Keep the entries that were used. A run that can't is only slower next time."""
+    def save(self, *, is_whole_run: bool = True) -> None:
+        """Add what is new. Only a run of the whole project can tell which entries are no longer of use.
+
+        A run that can't save is only slower next time.
+        """
         if not self._file:
             return
         kept = [key for key in self._entries if key in self._used and key not in self._secret]
         new = [key for key in kept if self._entries[key] is not self._saved.get(key)]
-        unused = self._file_size - self._size(kept) + self._size(new)
+        unused = self.file_size - self._size(kept) + self._size(new) if is_whole_run else 0
         with suppress(OSError, InputError):
-            if unused >= _MOST_UNUSED * self._file_size:
+            if unused >= _MOST_UNUSED * self.file_size:
                 replace_files(self._file.parent, {self._file.name: self._batches(kept)})
             elif new:
                 with self._file.open("ab") as file:
                     file.writelines(self._batches(new))
+            self.file_size = self._file.stat().st_size
 
     def _size(self, keys: Iterable[bytes]) -> int:
         return sum(len(key) + len(self._entries[key]) for key in keys)

@@ -14,7 +14,7 @@ from dbt_lineagex.jobs.output_folder import includes_sql, state_folder
 from dbt_lineagex.outputs.terminal import safe
 
 if TYPE_CHECKING:
-    from dbt_lineagex.jobs.publish import Published
+    from dbt_lineagex.jobs.receipt import Published
     from dbt_lineagex.jobs.sql import SqlOptions
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from dbt_lineagex.data.errors import InputError
 
-_BUFFER_BYTES = 1 << 20
+BUFFER_BYTES = 1 << 20
 _ABANDONED_AFTER_SECONDS = 600
 _STOPPING_SIGNALS: list[int] = [
     each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")
@@ -28,7 +28,7 @@ def replace_files(folder: Path, contents: Mapping[str, Iterable[bytes]]) -> None
         folder.mkdir(parents=True, exist_ok=True)
         for name, chunks in contents.items():
             _remove_abandoned(folder, name)
-            with drafts[name].open("wb", buffering=_BUFFER_BYTES) as file:
+            with drafts[name].open("wb", buffering=BUFFER_BYTES) as file:
                 file.writelines(chunks)
         with _kept_open(folder / name for name in drafts), _signals_deferred():
             for name, draft in drafts.items():

@@ -37,7 +37,8 @@ from dbt_lineagex.inputs.dbt.state import (
 )
 from dbt_lineagex.inputs.file_stamps import FileStamps
 from dbt_lineagex.jobs.output_folder import includes_sql, state_folder
-from dbt_lineagex.jobs.publish import Published, publish
+from dbt_lineagex.jobs.publish import publish
+from dbt_lineagex.jobs.receipt import Published
 from dbt_lineagex.jobs.stamp_file import last_stamps, write_stamps
 from dbt_lineagex.sql.secrets import mask
 

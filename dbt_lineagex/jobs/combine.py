@@ -10,7 +10,8 @@ from dbt_lineagex.analyze.join.side_by_side import Result
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.jobs.load import open_lineage
 from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, USUAL_FOLDER, includes_sql, lineage_file
-from dbt_lineagex.jobs.publish import Published, write
+from dbt_lineagex.jobs.publish import write
+from dbt_lineagex.jobs.receipt import Published
 from dbt_lineagex.outputs.redaction import Redactor
 
 _USUAL_NAMES = ("", "target", "lineage", LINEAGE_FILE)

@@ -1,20 +1,17 @@
-"""Analyse a project and write its three files, unless they are already the files of this very project."""
+"""Analyse a project and write its three files. What they have from the last build is kept where it holds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
-
+from dbt_lineagex.analyze.dbt.edits import Edits
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.cache.store import Cache, digest
 from dbt_lineagex.data.atomic_write import replace_files
-from dbt_lineagex.data.base import DAMAGED, Data
-from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.data.project import Project
 from dbt_lineagex.data.version import code_checksum, sqlglot_version
@@ -27,29 +24,30 @@ from dbt_lineagex.jobs.output_folder import (
     says_too_much,
     state_folder,
 )
+from dbt_lineagex.jobs.receipt import Published, Receipt, read_receipt, write_receipt
 from dbt_lineagex.outputs.chunks import chunks_of
-from dbt_lineagex.outputs.json_files import lineage_json, output_json, why_no_output_json
+from dbt_lineagex.outputs.json_files import (
+    kept_lines,
+    lineage_json,
+    output_json,
+    relations_of,
+    why_no_output_json,
+)
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redaction import Redactor
+from dbt_lineagex.outputs.sketch import sketch
 from dbt_lineagex.outputs.summary import is_clean, summary_line, warning_lines
 
-_FILES = (OUTPUT_FILE, LINEAGE_FILE, PAGE)
-_RECEIPT = "written.cache"
+Say = Callable[[str], None]
+
+_MOST_CACHE_GROWTH = 1.5
+"""Past this, a build analyses everything, so that the cache can shed what is unused."""
 
 
-class Published(Data, frozen=True):
-    """What to tell the user."""
-
-    summary: str
-    warnings: list[str]
-    clean: bool
-    """Whether all the SQL could be parsed and resolved."""
-
-
-class _Receipt(Data, frozen=True):
-    inputs: bytes
-    files: bytes
+class Written(NamedTuple):
+    lineage: Lineage
     published: Published
+    has_secrets: bool
 
 
 def publish(
@@ -58,26 +56,45 @@ def publish(
     *,
     cache: Cache | bool = True,
     include_sql: bool = True,
-    say: Callable[[str], None] = print,
+    say: Say = print,
     progress: Progress | None = None,
 ) -> Published:
     """`cache` may be that of the state folder, already open."""
-    analysis = partial(analyze_and_write, project, out, include_sql=include_sql, say=say, progress=progress)
+    everything = partial(analyze_and_write, project, out, include_sql=include_sql, say=say, progress=progress)
     if not cache:
-        return analysis()[1]
-    state = state_folder(out)
-    inputs = digest((code_checksum(""), sqlglot_version(), include_sql, _shown(out), project))
-    with suppress(*DAMAGED):
-        receipt = msgspec.msgpack.decode((state / _RECEIPT).read_bytes(), type=_Receipt)
-        if (receipt.inputs, receipt.files) == (inputs, _file_stamps(out)):
-            return receipt.published
-    cache = Cache(state) if cache is True else cache
-    published = analysis(cache=cache)[1]
-    cache.save()
-    with suppress(OSError, InputError):  # Without it the next run is only slower.
-        receipt = _Receipt(inputs, _file_stamps(out), published)
-        replace_files(state, {_RECEIPT: [msgspec.msgpack.encode(receipt)]})
-    return published
+        return everything().published
+    cache = Cache(state_folder(out)) if cache is True else cache
+    edits = Edits(project, cache, progress)
+    inputs = digest((code_checksum(""), sqlglot_version(), include_sql, _shown(out), edits.uncovered()))
+    last = read_receipt(out, inputs)
+    if last and last.digests == edits.digests:
+        return last.published
+    receipt = last and _write_edits(edits, last, out, cache)
+    if not receipt:
+        lineage, published, has_secrets = everything(cache=cache)
+        cache.save()
+        # A secret in one node's names is masked in other nodes too.
+        kept = sketch(lineage) if project.declarations and not has_secrets else None
+        receipt = Receipt(published, edits.digests, kept, cache.file_size)
+    write_receipt(out, inputs, receipt)
+    return receipt.published
+
+
+def _write_edits(edits: Edits, last: Receipt, out: Path, cache: Cache) -> Receipt | None:
+    """Analyse only what the edits reach. None if that won't do."""
+    has_grown = cache.file_size > _MOST_CACHE_GROWTH * last.cache_size
+    if has_grown or not last.sketch or why_no_output_json(last.sketch):
+        return None
+    if not (update := edits.update(last.sketch, last.digests)):
+        return None
+    project, include_sql = edits.project, last.sketch.sql_included
+    redactor = Redactor(project.dialect, include_sql=include_sql, projects=[project], cache=cache)
+    reached = redactor.lineage(update.reached)
+    if redactor.has_masked:
+        return None
+    published = write(update.joined(reached), out, cache, kept={node.id for node in update.kept.nodes})
+    cache.save(is_whole_run=False)
+    return Receipt(published, edits.digests, update.joined(sketch(reached)), last.cache_size)
 
 
 def analyze_and_write(
@@ -85,25 +102,28 @@ def analyze_and_write(
     out: Path,
     *,
     include_sql: bool,
-    say: Callable[[str], None],
+    say: Say,
     cache: Cache | None = None,
     progress: Progress | None = None,
-) -> tuple[Lineage, Published]:
+) -> Written:
     redactor = Redactor(project.dialect, include_sql=include_sql, projects=[project], cache=cache)
     lineage = redactor.lineage(analyze(project, cache=cache, progress=progress))
     if says_too_much(out / DIFF_FILE, include_sql=include_sql, has_secrets=redactor.has_masked):
         for name in (DIFF_PAGE, DIFF_FILE):
             (out / name).unlink(missing_ok=True)
         say(f"removed the earlier review from {_shown(out)}, since it held SQL or secrets")
-    return lineage, write(lineage, out, cache)
+    return Written(lineage, write(lineage, out, cache), redactor.has_masked)
 
 
-def write(lineage: Lineage, out: Path, cache: Cache | None = None) -> Published:
-    """The three files of a lineage that has been through the `Redactor`."""
-    chunks = chunks_of(lineage, cache)
+def write(lineage: Lineage, out: Path, cache: Cache | None = None, kept: Collection[str] = ()) -> Published:
+    """The three files of a lineage that has been through the `Redactor`.
+
+    The nodes with the ids `kept` are only sketches, and keep their lines in the files that are there.
+    """
+    chunks = chunks_of(lineage, cache, kept_lines(out / LINEAGE_FILE, lineage.nodes, kept))
     # The page is compressed in the background while the other two are written.
     contents = {
-        OUTPUT_FILE: output_json(lineage),
+        OUTPUT_FILE: output_json(lineage, kept_lines(out / OUTPUT_FILE, relations_of(lineage), kept)),
         LINEAGE_FILE: lineage_json(lineage, chunks),
         PAGE: render_page(lineage, chunks=chunks),
     }
@@ -114,11 +134,6 @@ def write(lineage: Lineage, out: Path, cache: Cache | None = None) -> Published:
         warnings.append(f"lineagex: warning: {refusal}")
     replace_files(out, contents)
     return Published(summary_line(lineage, _shown(out / PAGE)), warnings, is_clean(lineage) and not refusal)
-
-
-def _file_stamps(out: Path) -> bytes:
-    stats = [(out / name).stat() for name in (*_FILES, DIFF_FILE) if (out / name).exists()]
-    return digest(tuple(f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}" for stat in stats))
 
 
 def _shown(path: Path) -> str:

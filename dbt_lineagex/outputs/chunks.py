@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from hashlib import sha256
 from typing import TypeVar
 
@@ -19,19 +20,34 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Chunk:
-    def __init__(self, nodes: Sequence[Node], cache: Cache) -> None:
-        self.nodes = nodes
-        self.json = b",\n".join(map(_encode, nodes))
-        """Their lines of lineage.json, which say all that there is to them."""
-        self._digest = sha256(self.json).digest()
+    def __init__(self, nodes: Sequence[Node], cache: Cache, kept: Mapping[str, bytes]) -> None:
+        self._nodes = nodes
+        self._kept = kept
         self._cache = cache
+        self.lines = [kept.get(node.id) or _encode(node) for node in nodes]
+        """Those of lineage.json, which say all that there is to the nodes."""
+        hashed = sha256()
+        for line in self.lines:
+            hashed.update(line)
+        self._digest = hashed.digest()
 
-    def remembered(self, inputs: tuple[object, ...], kind: type[T], work: Callable[[], T]) -> T:
+    @cached_property
+    def _whole_nodes(self) -> list[Node]:
+        lines = zip(self._nodes, self.lines, strict=True)
+        return [msgspec.json.decode(line, type=Node) if one.id in self._kept else one for one, line in lines]
+
+    def remembered(self, inputs: tuple[object, ...], kind: type[T], work: Callable[[list[Node]], T]) -> T:
         """The result of work that depends only on these nodes and on `inputs`."""
-        return self._cache.remembered((*inputs, self._digest), kind, work)
+        return self._cache.remembered((*inputs, self._digest), kind, lambda: work(self._whole_nodes))
 
 
-def chunks_of(lineage: Lineage, cache: Cache | None = None) -> list[Chunk]:
-    """A cache is only for a lineage that has been through the `Redactor`."""
+def chunks_of(
+    lineage: Lineage, cache: Cache | None = None, kept: Mapping[str, bytes] | None = None
+) -> list[Chunk]:
+    """A cache is only for a lineage that has been through the `Redactor`.
+
+    `kept` has the line of lineage.json for each node that is only a sketch here.
+    """
     nodes, cache = lineage.nodes, cache or Cache()
-    return [Chunk(nodes[at : at + NODES_PER_CHUNK], cache) for at in range(0, len(nodes), NODES_PER_CHUNK)]
+    starts = range(0, len(nodes), NODES_PER_CHUNK)
+    return [Chunk(nodes[at : at + NODES_PER_CHUNK], cache, kept or {}) for at in starts]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from dbt_lineagex.data.atomic_write import BUFFER_BYTES
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Edge, Lineage, Node
 from dbt_lineagex.outputs.chunks import Chunk, chunks_of
@@ -36,16 +38,33 @@ def output_dict(lineage: Lineage) -> dict[str, dict[str, Any]]:
     return msgspec.json.decode(b"".join(output_json(lineage)), type=dict[str, dict[str, Any]])
 
 
-def output_json(lineage: Lineage) -> Iterator[bytes]:
+def output_json(lineage: Lineage, kept: Mapping[str, bytes] | None = None) -> Iterator[bytes]:
+    """`kept` has the line of each node that is only a sketch here."""
+    kept = kept or {}
     yield b"{"
-    yield from _lines(_entry(node) for node in lineage.nodes if node.kind not in SEMANTIC_KINDS)
+    yield from _lines([kept[node.id]] if node.id in kept else _entry(node) for node in relations_of(lineage))
     yield b"}\n"
+
+
+def relations_of(lineage: Lineage) -> list[Node]:
+    return [node for node in lineage.nodes if node.kind not in SEMANTIC_KINDS]
 
 
 def lineage_json(lineage: Lineage, chunks: Iterable[Chunk] = ()) -> Iterator[bytes]:
     yield _encode(msgspec.structs.replace(lineage, nodes=()))[:-1] + b',"nodes":['
-    yield from _lines([chunk.json] for chunk in chunks or chunks_of(lineage))
+    yield from _lines([line] for chunk in chunks or chunks_of(lineage) for line in chunk.lines)
     yield b"]}\n"
+
+
+def kept_lines(file: Path, nodes: Iterable[Node], kept: Collection[str]) -> dict[str, bytes]:
+    """From either file, as it was written for these nodes."""
+    if not kept:
+        return {}
+    with file.open("rb", buffering=BUFFER_BYTES) as lines:
+        next(lines)
+        return {
+            node.id: line.rstrip(b",\n") for node, line in zip(nodes, lines, strict=False) if node.id in kept
+        }
 
 
 def _lines(lines: Iterable[Iterable[bytes]]) -> Iterator[bytes]:

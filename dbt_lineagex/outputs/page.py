@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import base64
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.outputs.chunks import Chunk, chunks_of
-from dbt_lineagex.outputs.page_data import details, outline
-
-T = TypeVar("T")
+from dbt_lineagex.outputs.page_data import details, outline, project_outline, sources_of
 
 TEMPLATE = Path(__file__).with_name("page.html")
 """Built from viewer/ by `npm run build`."""
@@ -35,24 +33,37 @@ def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chu
     """
     head, _, tail = TEMPLATE.read_bytes().partition(_SLOT)
     chunks = chunks or chunks_of(lineage)
-    packed = _in_background(_details, chunks)
-    parts = {"outline": outline(lineage, chunks)} | ({} if diff is None else {"diff": diff})
-    names = [*(f"details-{number}" for number in range(len(chunks))), *parts]
-    named = zip(names, chain(packed, _in_background(_packed, parts.values())), strict=True)
+    columns = {node.id: [column.name for column in node.columns] for node in lineage.nodes}
+    blocks: dict[str, Callable[[], bytes]] = {"project": partial(_packed, project_outline(lineage, chunks))}
+    for number, chunk in enumerate(chunks):
+        blocks[f"outline-{number}"] = partial(_outline, chunk, columns)
+        blocks[f"details-{number}"] = partial(_details, chunk)
+    if diff is not None:
+        blocks["diff"] = partial(_packed, diff)
+    named = zip(blocks, _in_background(blocks.values()), strict=True)
     return chain([head], (_ELEMENT % (name.encode(), text) for name, text in named), [tail])
 
 
-def _in_background(pack: Callable[[T], bytes], parts: Collection[T]) -> Iterator[bytes]:
+def _in_background(blocks: Collection[Callable[[], bytes]]) -> Iterator[bytes]:
     try:
         from concurrent.futures import ThreadPoolExecutor
 
-        return ThreadPoolExecutor(max_workers=2).map(pack, parts)
+        return ThreadPoolExecutor(max_workers=2).map(lambda pack: pack(), blocks)
     except RuntimeError:  # fal's hook runs as Python exits, when no executor can be had.
-        return map(pack, parts)
+        return (pack() for pack in blocks)
+
+
+def _outline(chunk: Chunk, columns: Mapping[str, list[str]]) -> bytes:
+    sources = {
+        node: columns[node]
+        for node in chunk.remembered(("sources",), list[str], sources_of)
+        if node in columns
+    }
+    return chunk.remembered(("outline", sources), bytes, lambda nodes: _packed(outline(nodes, sources)))
 
 
 def _details(chunk: Chunk) -> bytes:
-    return chunk.remembered(("details",), bytes, lambda: _packed([details(node) for node in chunk.nodes]))
+    return chunk.remembered(("details",), bytes, lambda nodes: _packed(list(map(details, nodes))))
 
 
 def _packed(part: object) -> bytes:

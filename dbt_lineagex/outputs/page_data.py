@@ -1,24 +1,21 @@
-"""A lineage as the page stores it: an outline read at start, and details decoded on demand.
+"""A lineage as the page stores it: outlines that are read at start, and details decoded on demand.
 
-The outline numbers nodes, and columns across all nodes, so that an edge is a few integers.
-viewer/src/data/embedded.ts reads both.
+A chunk's outline numbers the columns of the nodes that it reads, so that an edge is a few integers.
+viewer/src/data/embedded.ts reads it all.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from itertools import count
 from typing import get_args
 
-import msgspec
 from msgspec.structs import replace
 
-from dbt_lineagex.cache.store import digest
 from dbt_lineagex.data.diagnostics import CLASSES
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Certainty, Edge, EdgeKind, Lineage, Node, Reader
 from dbt_lineagex.data.routes import routes_of
-from dbt_lineagex.outputs.chunks import NODES_PER_CHUNK, Chunk
+from dbt_lineagex.outputs.chunks import Chunk
 from dbt_lineagex.sql.dialects import stored_traits
 from dbt_lineagex.sql.dialects.function_table import function_table
 
@@ -27,23 +24,14 @@ _CERTAINTIES = {certainty: number for number, certainty in enumerate(get_args(Ce
 _WHOLE_NODE = -1
 
 
-def outline(lineage: Lineage, chunks: Sequence[Chunk]) -> dict[str, object]:
-    """All that search, the graph and impact need."""
-    serial = count()
-    numbers = {node.id: {column.name: next(serial) for column in node.columns} for node in lineage.nodes}
-    inputs = "outline", digest((numbers,))
-
-    def nodes_of(chunk: Chunk) -> bytes:
-        return b",".join(msgspec.json.encode(_outline_node(node, numbers)) for node in chunk.nodes)
-
-    nodes = (chunk.remembered(inputs, bytes, partial(nodes_of, chunk)) for chunk in chunks)
+def project_outline(lineage: Lineage, chunks: Sequence[Chunk]) -> dict[str, object]:
+    """All that is of no one node."""
     return {
         "generator": lineage.generator,
         "dialect": ", ".join(sorted({node.dialect for node in lineage.nodes})) or lineage.dialect,
         "project": lineage.project,
         "sql_included": lineage.sql_included,
-        "nodes_per_chunk": NODES_PER_CHUNK,
-        "nodes": msgspec.Raw(b"[%b]" % b",".join(nodes)),
+        "chunks": len(chunks),
         "tests": _without_config(lineage.tests),
         "other_readers": lineage.other_readers and _without_config(lineage.other_readers),
         "exposures": lineage.exposures,
@@ -57,7 +45,7 @@ def outline(lineage: Lineage, chunks: Sequence[Chunk]) -> dict[str, object]:
 def _hiding_functions(lineage: Lineage, chunks: Sequence[Chunk]) -> dict[str, dict[str, list[str]]]:
     """By dialect, the built-ins that hash or summarise a tagged value. `ansi` serves an uploaded file."""
     # ClickHouse's table has `sum` and `-if`, but not the `sumif` that a step calls.
-    called = {name for one in chunks for name in one.remembered(("calls",), list[str], partial(_called, one))}
+    called = {name for one in chunks for name in one.remembered(("calls",), list[str], _called)}
     found = {}
     for dialect in sorted({"ansi", *(node.dialect or lineage.dialect for node in lineage.nodes)}):
         table = function_table(stored_traits(dialect))
@@ -69,8 +57,8 @@ def _hiding_functions(lineage: Lineage, chunks: Sequence[Chunk]) -> dict[str, di
     return found
 
 
-def _called(chunk: Chunk) -> list[str]:
-    steps = (step for node in chunk.nodes for step in node.steps)
+def _called(nodes: Sequence[Node]) -> list[str]:
+    steps = (step for node in nodes for step in node.steps)
     return sorted({name for step in steps for read in step.inputs for name in read.functions})
 
 
@@ -78,9 +66,22 @@ def _without_config(readers: tuple[Reader, ...]) -> list[Reader]:
     return [replace(reader, settings={}, build_inputs=()) for reader in readers]
 
 
+def sources_of(nodes: Sequence[Node]) -> list[str]:
+    """The nodes whose columns their outline may number."""
+    edges = {edge.node for node in nodes for _, edge in _edges(node)}
+    return sorted(edges.union(read.node for node in nodes for read in node.reads))
+
+
+def outline(nodes: Sequence[Node], sources: Mapping[str, Sequence[str]]) -> dict[str, object]:
+    """All that search, the graph and impact need. `sources` has the names of each one's columns."""
+    serial = count()
+    numbers = {node: {name: next(serial) for name in names} for node, names in sources.items()}
+    return {"sources": list(sources), "nodes": [_outline_node(node, numbers) for node in nodes]}
+
+
 def _outline_node(node: Node, numbers: Mapping[str, Mapping[str, int]]) -> dict[str, object]:
     about = node.about
-    listed = _edges(node, numbers)
+    listed = _edges(node)
     read = {numbers[each.node].get(each.column) for each in node.reads if each.node in numbers}
     return {
         "id": node.id,
@@ -122,13 +123,13 @@ def _outline_node(node: Node, numbers: Mapping[str, Mapping[str, int]]) -> dict[
     }
 
 
-def _edges(node: Node, numbers: Mapping[str, Mapping[str, int]]) -> list[tuple[int, Edge]]:
+def _edges(node: Node) -> list[tuple[int, Edge]]:
     """Each with the position of the column that it feeds."""
     groups = [node.referenced]
     for column in node.columns:
         groups.append(column.direct + column.referenced)
         for name in column.computed_from:
-            if name in numbers[node.id]:
+            if any(other.name == name for other in node.columns):
                 groups[-1] += (Edge(node.id, name, "transformation"),)
     return [(position, edge) for position, edges in enumerate(groups, _WHOLE_NODE) for edge in edges]
 

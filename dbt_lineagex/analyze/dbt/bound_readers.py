@@ -11,7 +11,7 @@ from dbt_lineagex.cache.store import Cache
 from dbt_lineagex.cache.workers import helped
 from dbt_lineagex.data.diagnostics import CLASSES, Diagnostic, diagnose
 from dbt_lineagex.data.edges import Key
-from dbt_lineagex.data.lineage import Node, Reader, ReaderKind
+from dbt_lineagex.data.lineage import Lineage, Node, Reader, ReaderKind
 from dbt_lineagex.data.project import Declaration, Fragment, ReaderDeclaration
 from dbt_lineagex.data.resolution import Resolution
 from dbt_lineagex.data.source_map import SourceMap
@@ -34,14 +34,20 @@ _SUBJECTS: dict[ReaderKind, str] = {
 def bound_readers(
     declared: Sequence[ReaderDeclaration], models: Models, nodes: Sequence[Node], cache: Cache
 ) -> list[Reader]:
-    """Sorted by id. A config key or a template that turns out to name no column is left out."""
+    """A config key or a template that turns out to name no column is left out."""
     binder = _Binder(models, nodes)
-    readers = sorted(helped(binder.bind, declared, cache), key=lambda reader: reader.id)
     return [
         one
-        for one in readers
+        for one in helped(binder.bind, declared, cache)
         if one.kind not in ("config", "template") or one.columns or one.diagnostics or not one.complete
     ]
+
+
+def with_readers(lineage: Lineage, readers: Iterable[Reader]) -> Lineage:
+    ordered = sorted(readers, key=lambda reader: reader.id)
+    tests = tuple(reader for reader in ordered if reader.kind == "data_test")
+    others = tuple(reader for reader in ordered if reader.kind != "data_test")
+    return replace(lineage, tests=tests, other_readers=others)
 
 
 class _Binder:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import astuple, replace
@@ -22,6 +22,7 @@ from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.cache.store import Cache, digest
 from dbt_lineagex.cache.workers import helped
 from dbt_lineagex.data.edges import Key
+from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, Name, Project, Snapshot, StoredColumn
 from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.sql.traits import Traits
@@ -40,10 +41,7 @@ def analyze_models(
     def resolve(ids: dict[Name, str]) -> tuple[list[NodeSpec], Models]:
         namespace = DbtNamespace(project, traits, ids)
         models = Models(namespace, cache, sql_only=sql_only, old_names=old_names)
-        nodes = list(models.waiting)
-        for done, _ in enumerate(helped(models.resolve, nodes, cache), 1):
-            if progress:
-                progress(done, len(nodes))
+        models.resolve(list(models.waiting), progress)
         return models.specs(), models
 
     return with_final_ids((), node_ids, resolve)
@@ -55,6 +53,7 @@ class Models:
     ) -> None:
         self.namespace = namespace
         self._traits = namespace.traits
+        self._cache = cache
         self._sql_only = sql_only
         self._verbatim = frozenset(namespace.project.verbatim)
         self._old_names: dict[str, dict[str, str]] = {}
@@ -70,22 +69,44 @@ class Models:
         self.waiting = {node: self._query(node) for node in sorted(self._specs) if self._specs[node].sql}
         """The query of each model that has SQL, until its turn comes."""
 
-    def resolve(self, node: str) -> None:
-        self._engine.run([node])
+    def digests(self) -> dict[str, bytes]:
+        """Of all that each node's result depends on, apart from other nodes. Ask before resolving any."""
+
+        def own(spec: NodeSpec) -> bytes:
+            # The spec has the builder's longer parts too, and a hash of its SQL.
+            builder = replace(
+                self.namespace.builders[spec.id], about=About(), sql=None, template="", documented=()
+            )
+            query = self.waiting.get(spec.id)
+            return digest((replace(spec, sql=""), builder, self._headers.get(spec.id), query and query.key))
+
+        return {node: own(spec) for node, spec in self._specs.items()}
+
+    def resolve(self, nodes: Sequence[str], progress: Progress | None) -> None:
+        """These, and all that they read."""
+        for done, _ in enumerate(helped(lambda node: self._engine.run([node]), nodes, self._cache), 1):
+            if progress:
+                progress(done, len(nodes))
+
+    def spec(self, node: str) -> NodeSpec:
+        return self._specs.get(node) or self.namespace.undeclared[node]
 
     def table(self, node: str) -> Table:
         if node not in self._tables:
-            self._tables[node] = self._table(self._spec(node))
+            self._tables[node] = self._table(self.spec(node))
         return self._tables[node]
 
     def resolve_test(self, test: Declaration) -> Resolution:
         """A relation that only a test names doesn't become a node."""
 
-        def find(parts: tuple[str, ...]) -> tuple[Table, None]:
+        def find(parts: tuple[str, ...]) -> tuple[Table, str | None]:
             node = self.namespace.find_known(parts, test)
-            return self.table(node) if node else unknown_table(parts), None
+            return self.table(node) if node else unknown_table(parts), node
 
         return self._resolve_at_once(Query(test.sql or "", inlined=self.namespace.inlined(test)), "", find)
+
+    def with_header(self) -> Collection[str]:
+        return self._headers.keys()
 
     def specs(self) -> list[NodeSpec]:
         """A relation that nothing declares counts only if a model that was resolved reads it."""
@@ -93,7 +114,7 @@ class Models:
         # An incremental model reads itself, and that is no cycle.
         reads = {spec.id: set(spec.resolution.tables) - {spec.id} for spec in resolved}
         cycles = find_cycles(reads, {spec.id: spec.depends_on for spec in resolved})
-        specs = {table: self._spec(table) for read in reads.values() for table in read} | self._specs
+        specs = {table: self.spec(table) for read in reads.values() for table in read} | self._specs
         for node, cycle in cycles.items():
             specs[node] = replace(specs[node], diagnostics=(*specs[node].diagnostics, cycle))
         in_python = (spec for spec in self._specs.values() if spec.resolution.failure == "python_model")
@@ -118,19 +139,16 @@ class Models:
         )
 
     def _task(self, node: str) -> Iterator[str]:
+        yield from self._specs[node].depends_on if node in self._specs else ()
         if query := self.waiting.pop(node, None):
-            yield from self._specs[node].depends_on
             yield from self._engine.query(query, partial(self._find, node), partial(self._take, node))
-
-    def _spec(self, node: str) -> NodeSpec:
-        return self._specs.get(node) or self.namespace.undeclared[node]
 
     def _find(self, reader: str, parts: tuple[str, ...]) -> tuple[Table, str]:
         node = self.namespace.find(parts, self.namespace.builders[reader])
         return self.table(node), node
 
     def _resolve_at_once(self, query: Query, owner: str, find: Find[str]) -> Resolution:
-        """For SQL that builds nothing, and whose relations are all resolved."""
+        """For SQL that builds nothing."""
         header = self._headers.get(owner, "")  # A merge's predicates may name its variables.
         query.in_context = context_of(header)
         query.key = digest((self._environment, "reader", owner, query.sql, sorted(query.inlined), header))

@@ -18,6 +18,7 @@ from dbt_lineagex.analyze.relation_names import (
     qualified_name,
     short_id,
 )
+from dbt_lineagex.cache.store import digest
 from dbt_lineagex.data.diagnostics import CODES, diagnose
 from dbt_lineagex.data.hashes import sql_hash
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, About
@@ -75,9 +76,14 @@ class DbtNamespace:
         self.undeclared: dict[str, NodeSpec] = {}
         """The relations that only SQL names."""
 
+    def digest(self) -> bytes:
+        """Of all that decides what a name means, and what is known of a relation that nothing declares."""
+        undeclared = [item for item in self._stored.items() if item[0] not in self._by_key]
+        return digest((self.ids, list(self._by_key.items()), self._by_file, undeclared))
+
     def find(self, parts: Sequence[str], reader: Declaration) -> str:
         """The id of the relation that a name in this model's SQL means. It is added if it is new."""
-        return self.find_known(parts, reader) or self._add(self._full_names(parts, reader)[1])
+        return self.find_known(parts, reader) or self.add_undeclared(self._full_names(parts, reader)[1])
 
     def find_known(self, parts: Sequence[str], reader: Declaration) -> str | None:
         if len(parts) == 1 and (
@@ -126,7 +132,7 @@ class DbtNamespace:
         others = [other for other in self._in_any_database.get(key[1:], ()) if len(parts) < 3 or not other[0]]
         return self._by_key[others[0]] if len(others) == 1 else None
 
-    def _add(self, name: Name) -> str:
+    def add_undeclared(self, name: Name) -> str:
         node = self._ids.get(name) or short_id(name)
         if node in self.specs or node in self.undeclared:
             node = f"{name.database}.{node}"

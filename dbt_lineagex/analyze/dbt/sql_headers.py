@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
+from dbt_lineagex.analyze.node_spec import NodeSpec
 from dbt_lineagex.data.project import Declaration, Project
 from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
@@ -34,6 +37,13 @@ def sql_headers(project: Project, traits: Traits) -> dict[str, str]:
                 # With its source, the ephemeral model would read its own reader.
                 headers.setdefault(key, []).extend(written + [f"declare {_MAX_PARTITION} date"] * declared)
     return {key: "\n;\n".join(dict.fromkeys(texts)) for key, texts in headers.items()}
+
+
+def with_header_functions(project: Project, specs: Iterable[NodeSpec]) -> Project:
+    """With the functions that these models' headers declare."""
+    ordered = sorted(specs, key=lambda spec: spec.id)
+    declared = (replace(one, path=spec.about.path) for spec in ordered for one in spec.resolution.functions)
+    return replace(project, functions=(*project.functions, *declared))
 
 
 def context_of(header: str) -> Callable[[Parsed, Catalog, Resolve], Resolution] | None:

@@ -38,9 +38,14 @@ interface OutlineNode extends Pick<Node, "id" | "kind" | "name" | "tables" | "al
   reads: number[];
 }
 
+/** A chunk of nodes. Their numbers count through the columns of `sources`. */
 interface Outline {
-  nodes_per_chunk: number;
+  sources: string[];
   nodes: OutlineNode[];
+}
+
+interface ProjectOutline {
+  chunks?: number;
   code_classes?: CodeClasses;
   hiding_functions?: HidingFunctions;
 }
@@ -56,23 +61,21 @@ function readBlock(name: string): unknown {
   return JSON.parse(strFromU8(gunzipSync(bytes)));
 }
 
-function detailsReader(perChunk: number) {
-  const chunks = new Map<number, unknown[]>();
-  return (number: number) => {
-    const chunk = Math.floor(number / perChunk);
-    if (!chunks.has(chunk)) chunks.set(chunk, readBlock(`details-${chunk}`) as unknown[]);
-    return v.parse(PackedDetails, chunks.get(chunk)?.[number % perChunk]);
+function detailsReader(chunk: number) {
+  let details: unknown[] | undefined;
+  return (position: number) => {
+    details ??= readBlock(`details-${chunk}`) as unknown[];
+    return v.parse(PackedDetails, details[position]);
   };
 }
 
-function addColumns(relation: Relation, node: OutlineNode, numbered: Column[]): void {
+function addColumns(relation: Relation, node: OutlineNode): void {
   for (const [position, name] of node.names.entries()) {
     const status = STATUS_BY_LETTER.get(node.statuses.charAt(position)) ?? "unknown";
     const column = relation.addColumn(name, node.types[position] ?? "", status);
     const note = node.notes[position];
     if (note) [column.presence, column.reason, column.tags, column.meta] = note;
     if (node.fields[position]) column.fields = v.parse(NestedFields, node.fields[position]);
-    numbered.push(column);
   }
 }
 
@@ -86,25 +89,34 @@ function addEdges(relation: Relation, { edges, routes }: OutlineNode, numbered: 
   }
 }
 
-export function embeddedGraph(): Graph {
-  const outline = (readBlock("outline") ?? { nodes: [] }) as Outline;
-  setCodeClasses(outline.code_classes ?? {});
-  setHidingFunctions(outline.hiding_functions ?? {});
-  const graph = new Graph(v.parse(Project, outline));
-  const readDetails = detailsReader(outline.nodes_per_chunk);
-  const numbered: Column[] = [];
-  const added = outline.nodes.map((node, number) => {
+function addRelations(graph: Graph, nodes: OutlineNode[], chunk: number) {
+  const readDetails = detailsReader(chunk);
+  return nodes.map((node, position) => {
     const head = { ...node, diagnostics: v.parse(Diagnostics, node.diagnostics) };
-    const relation = graph.add(new Relation(head, () => readDetails(number)));
-    addColumns(relation, node, numbered);
+    const relation = graph.add(new Relation(head, () => readDetails(position)));
+    addColumns(relation, node);
     return { node, relation };
   });
-  for (const { node, relation } of added) {
-    graph.linkParents(relation, node);
-    addEdges(relation, node, numbered);
-    for (const number of node.reads) numbered[number]?.addNamer(relation);
-    for (const column of node.starred.flatMap((position) => relation.columns[position] ?? []))
-      column.starred = true;
+}
+
+export function embeddedGraph(): Graph {
+  const project = (readBlock("project") ?? {}) as ProjectOutline;
+  setCodeClasses(project.code_classes ?? {});
+  setHidingFunctions(project.hiding_functions ?? {});
+  const graph = new Graph(v.parse(Project, project));
+  const chunks = Array.from({ length: project.chunks ?? 0 }, (_, chunk) => {
+    const { sources, nodes } = readBlock(`outline-${chunk}`) as Outline;
+    return { sources, added: addRelations(graph, nodes, chunk) };
+  });
+  for (const { sources, added } of chunks) {
+    const numbered = sources.flatMap((id) => graph.relation(id)?.columns ?? []);
+    for (const { node, relation } of added) {
+      graph.linkParents(relation, node);
+      addEdges(relation, node, numbered);
+      for (const number of node.reads) numbered[number]?.addNamer(relation);
+      for (const column of node.starred.flatMap((position) => relation.columns[position] ?? []))
+        column.starred = true;
+    }
   }
   graph.attachTestsAndExposures();
   const diff = readBlock("diff") as Diff | undefined;
