@@ -27,12 +27,12 @@ from dbt_lineagex.jobs.output_folder import (
 from dbt_lineagex.jobs.receipt import Published, Receipt, read_receipt, write_receipt
 from dbt_lineagex.outputs.chunks import chunks_of
 from dbt_lineagex.outputs.json_files import (
-    kept_lines,
     lineage_json,
     output_json,
     relations_of,
     why_no_output_json,
 )
+from dbt_lineagex.outputs.kept_lines import KeptLines
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redaction import Redactor
 from dbt_lineagex.outputs.sketch import sketch
@@ -120,10 +120,10 @@ def write(lineage: Lineage, out: Path, cache: Cache | None = None, kept: Collect
 
     The nodes with the ids `kept` are only sketches, and keep their lines in the files that are there.
     """
-    chunks = chunks_of(lineage, cache, kept_lines(out / LINEAGE_FILE, lineage.nodes, kept))
+    chunks = chunks_of(lineage, cache, KeptLines(out / LINEAGE_FILE, lineage.nodes, kept))
     # The page is compressed in the background while the other two are written.
     contents = {
-        OUTPUT_FILE: output_json(lineage, kept_lines(out / OUTPUT_FILE, relations_of(lineage), kept)),
+        OUTPUT_FILE: output_json(lineage, KeptLines(out / OUTPUT_FILE, relations_of(lineage), kept)),
         LINEAGE_FILE: lineage_json(lineage, chunks),
         PAGE: render_page(lineage, chunks=chunks),
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from hashlib import sha256
 from typing import TypeVar
@@ -11,6 +11,7 @@ import msgspec
 
 from dbt_lineagex.cache.store import Cache
 from dbt_lineagex.data.lineage import Lineage, Node
+from dbt_lineagex.outputs.kept_lines import NO_LINES, KeptLines
 
 T = TypeVar("T")
 
@@ -20,34 +21,40 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Chunk:
-    def __init__(self, nodes: Sequence[Node], cache: Cache, kept: Mapping[str, bytes]) -> None:
+    """A node that keeps its line of lineage.json may be only a sketch."""
+
+    def __init__(self, nodes: Sequence[Node], cache: Cache, kept: KeptLines) -> None:
         self._nodes = nodes
-        self._kept = kept
         self._cache = cache
-        self.lines = [kept.get(node.id) or _encode(node) for node in nodes]
+        self._kept = kept
+        self._new = {node.id: _encode(node) for node in nodes if node.id not in kept}
+
+    def lines(self) -> list[bytes]:
         """Those of lineage.json, which say all that there is to the nodes."""
-        hashed = sha256()
-        for line in self.lines:
-            hashed.update(line)
-        self._digest = hashed.digest()
+        lines = self._kept.of(self._nodes) | self._new
+        return [lines[node.id] for node in self._nodes]
+
+    @cached_property
+    def _digest(self) -> bytes:
+        return sha256(b"".join(self.lines())).digest()
 
     @cached_property
     def _whole_nodes(self) -> list[Node]:
-        lines = zip(self._nodes, self.lines, strict=True)
-        return [msgspec.json.decode(line, type=Node) if one.id in self._kept else one for one, line in lines]
+        lines = self._kept.of(self._nodes)
+        return [
+            msgspec.json.decode(lines[one.id], type=Node) if one.id in lines else one for one in self._nodes
+        ]
 
     def remembered(self, inputs: tuple[object, ...], kind: type[T], work: Callable[[list[Node]], T]) -> T:
         """The result of work that depends only on these nodes and on `inputs`."""
         return self._cache.remembered((*inputs, self._digest), kind, lambda: work(self._whole_nodes))
 
 
-def chunks_of(
-    lineage: Lineage, cache: Cache | None = None, kept: Mapping[str, bytes] | None = None
-) -> list[Chunk]:
-    """A cache is only for a lineage that has been through the `Redactor`.
+def chunks_of(lineage: Lineage, cache: Cache | None = None, kept: KeptLines = NO_LINES) -> list[Chunk]:
+    """A cache is only for a lineage that has been through the `Redactor`."""
+    cache = cache or Cache()
+    return [Chunk(nodes, cache, kept) for nodes in in_runs(lineage.nodes)]
 
-    `kept` has the line of lineage.json for each node that is only a sketch here.
-    """
-    nodes, cache = lineage.nodes, cache or Cache()
-    starts = range(0, len(nodes), NODES_PER_CHUNK)
-    return [Chunk(nodes[at : at + NODES_PER_CHUNK], cache, kept or {}) for at in starts]
+
+def in_runs(nodes: Sequence[Node]) -> list[Sequence[Node]]:
+    return [nodes[at : at + NODES_PER_CHUNK] for at in range(0, len(nodes), NODES_PER_CHUNK)]

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
-from dbt_lineagex.data.atomic_write import BUFFER_BYTES
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Edge, Lineage, Node
-from dbt_lineagex.outputs.chunks import Chunk, chunks_of
+from dbt_lineagex.outputs.chunks import Chunk, chunks_of, in_runs
+from dbt_lineagex.outputs.kept_lines import NO_LINES, KeptLines
 
 _encode = msgspec.json.Encoder().encode
 _COLUMNS_PER_PIECE = 200
@@ -38,11 +37,14 @@ def output_dict(lineage: Lineage) -> dict[str, dict[str, Any]]:
     return msgspec.json.decode(b"".join(output_json(lineage)), type=dict[str, dict[str, Any]])
 
 
-def output_json(lineage: Lineage, kept: Mapping[str, bytes] | None = None) -> Iterator[bytes]:
-    """`kept` has the line of each node that is only a sketch here."""
-    kept = kept or {}
+def output_json(lineage: Lineage, kept: KeptLines = NO_LINES) -> Iterator[bytes]:
+    def entries() -> Iterator[Iterable[bytes]]:
+        for nodes in in_runs(relations_of(lineage)):
+            lines = kept.of(nodes)
+            yield from ([lines[node.id]] if node.id in lines else _entry(node) for node in nodes)
+
     yield b"{"
-    yield from _lines([kept[node.id]] if node.id in kept else _entry(node) for node in relations_of(lineage))
+    yield from _lines(entries())
     yield b"}\n"
 
 
@@ -52,19 +54,8 @@ def relations_of(lineage: Lineage) -> list[Node]:
 
 def lineage_json(lineage: Lineage, chunks: Iterable[Chunk] = ()) -> Iterator[bytes]:
     yield _encode(msgspec.structs.replace(lineage, nodes=()))[:-1] + b',"nodes":['
-    yield from _lines([line] for chunk in chunks or chunks_of(lineage) for line in chunk.lines)
+    yield from _lines([line] for chunk in chunks or chunks_of(lineage) for line in chunk.lines())
     yield b"]}\n"
-
-
-def kept_lines(file: Path, nodes: Iterable[Node], kept: Collection[str]) -> dict[str, bytes]:
-    """From either file, as it was written for these nodes."""
-    if not kept:
-        return {}
-    with file.open("rb", buffering=BUFFER_BYTES) as lines:
-        next(lines)
-        return {
-            node.id: line.rstrip(b",\n") for node, line in zip(nodes, lines, strict=False) if node.id in kept
-        }
 
 
 def _lines(lines: Iterable[Iterable[bytes]]) -> Iterator[bytes]:

@@ -34,7 +34,7 @@ def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chu
     head, _, tail = TEMPLATE.read_bytes().partition(_SLOT)
     chunks = chunks or chunks_of(lineage)
     columns = {node.id: [column.name for column in node.columns] for node in lineage.nodes}
-    blocks: dict[str, Callable[[], bytes]] = {"project": partial(_packed, project_outline(lineage, chunks))}
+    blocks: dict[str, Callable[[], bytes]] = {"project": lambda: _packed(project_outline(lineage, chunks))}
     for number, chunk in enumerate(chunks):
         blocks[f"outline-{number}"] = partial(_outline, chunk, columns)
         blocks[f"details-{number}"] = partial(_details, chunk)

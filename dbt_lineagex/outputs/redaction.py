@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
@@ -36,12 +37,10 @@ class Redactor:
         self._traits = traits_of(dialect)
         self._include_sql = include_sql
         self._cache = cache or Cache()
-        declarations = (each for project in projects for each in project.declarations)
-        self._checksums = {
-            each.about.checksum: published_checksum(each, self._traits)
-            for each in declarations
-            if self._cache.holds_secret(each.template, self._traits)
-        }
+        self._files: dict[str, list[Declaration]] = defaultdict(list)
+        """What each file declares, by dbt's checksum of it."""
+        for declaration in (each for project in projects for each in project.declarations):
+            self._files[declaration.about.checksum].append(declaration)
         self._masked_names: dict[str, str] = {}
         self.nodes_with_secrets: set[str] = set()
         self.has_masked = False
@@ -75,8 +74,11 @@ class Redactor:
 
     def node(self, node: Node, *, is_suspect: bool = True) -> Node:
         """Unless it is suspect, only its SQL is searched."""
-        if (checksum := self._checksums.get(node.about.checksum, node.about.checksum)) != node.about.checksum:
-            node = replace(node, about=replace(node.about, checksum=checksum))
+        for each in self._files.get(node.about.checksum, ()):
+            if self._cache.holds_secret(each.template, self._traits):
+                node = replace(
+                    node, about=replace(node.about, checksum=published_checksum(each, self._traits))
+                )
         in_sql = self._cache.holds_secret(node.sql, self._traits)
         if in_sql or is_suspect:
             steps = tuple(map(self._with_spans_moved, node.steps))
