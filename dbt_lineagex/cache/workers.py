@@ -2,19 +2,18 @@
 
 They only ever add cache entries, which are checked like any others, and nobody waits for them. So a worker
 that is slow, stuck or dead changes nothing but the time. That also makes it safe to fork inside dbt, where
-another thread may hold a lock. Windows has no `fork`, so there the loop runs alone.
+another thread may hold a lock.
 """
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NoReturn, TypeVar
+from typing import TypeVar
 
+from dbt_lineagex.cache.forks import forked, spare_cores
 from dbt_lineagex.cache.store import Cache
 
 Item = TypeVar("Item")
@@ -51,11 +50,10 @@ def _with_workers(work: Callable[[Item], Result], items: Sequence[Item], cache: 
 
 def worker_count(misses: int, done: int, left: int) -> int:
     """By how often the cache has missed so far."""
-    if misses < _MISSES_TO_JUDGE_BY or not hasattr(os, "fork"):
+    if misses < _MISSES_TO_JUDGE_BY:
         return 0
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     expected = min(misses, done) * left // done
-    return max(min(cores, MOST_PROCESSES, expected // _MISSES_PER_PROCESS) - 1, 0)
+    return max(min(spare_cores() + 1, MOST_PROCESSES, expected // _MISSES_PER_PROCESS) - 1, 0)
 
 
 def _shares(items: Sequence[Item], count: int) -> Iterator[Sequence[Item]]:
@@ -93,29 +91,18 @@ def _temporary_file() -> Iterator[int]:
 @contextmanager
 def _worker(work: Callable[[Item], object], share: Sequence[Item], exchange: _Exchange) -> Iterator[None]:
     parent = os.getpid()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # That a fork beside threads may get stuck.
-        process = os.fork()
-    if not process:
-        _work_backwards(work, share, exchange, parent)
+
+    def fill_cache() -> None:
+        for item in share:
+            if os.getppid() != parent:
+                break
+            work(item)
+            exchange.update()
+
+    process = forked(fill_cache)
     try:
         yield
     finally:
         with suppress(OSError):
             os.kill(process, signal.SIGKILL)
             os.waitpid(process, 0)
-
-
-def _work_backwards(
-    work: Callable[[Item], object], share: Sequence[Item], exchange: _Exchange, parent: int
-) -> NoReturn:
-    """It ends without a word, and runs no finaliser of the parent's, such as would close a connection."""
-    try:
-        gc.freeze()
-        for item in share:
-            if os.getppid() != parent:
-                break
-            work(item)
-            exchange.update()
-    finally:
-        os._exit(0)

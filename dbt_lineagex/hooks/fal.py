@@ -24,7 +24,7 @@ def fal_hook(script_globals: Mapping[str, Any]) -> None:
 
 def _after_flow(flow: Any) -> None:
     with after_the_run():
-        from dbt_lineagex.hooks.live import run_of, settings_of, write_lineage
+        from dbt_lineagex.hooks.live import job_of, run_of, settings_of, write_and_tell
 
         manifest, config = flow._manifest.native_manifest, flow._config
         settings = settings_of(config)
@@ -34,4 +34,4 @@ def _after_flow(flow: Any) -> None:
         config.args.single_threaded = True
         statuses = {model.unique_id: str(model.status) for model in flow.models}
         run = replace(run_of(manifest, config, settings), statuses=statuses)
-        write_lineage(run, manifest, config, settings, compiled_files=True)
+        write_and_tell(job_of(run, manifest, config, settings, compiled_files=True))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from dbt.clients.jinja import get_rendered
@@ -23,38 +23,45 @@ from dbt_lineagex.inputs.dbt.project_file import ProjectFile
 from dbt_lineagex.inputs.dbt.run import Run
 from dbt_lineagex.inputs.dbt.settings import Settings
 
+if TYPE_CHECKING:
+    from dbt_lineagex.jobs.publish import Job
+
 T = TypeVar("T")
 
 _STATE_FLAGS = ("defer_state", "state")
 
 
-def after_dbt(manifest: Any, config: Any, results: Any) -> None:
-    """`results` is None if dbt didn't give the macro any."""
+def after_dbt(manifest: Any, config: Any, results: Any) -> Job | None:
+    """None if the hook is switched off. `results` is None if dbt didn't give the macro any."""
     settings = settings_of(config)
     if not settings.enabled:
-        return
+        return None
     with collector_paused():
         run = run_of(manifest, config, settings)
         run = replace(run, statuses=_statuses(run, config.args.which, results))
-        write_lineage(run, manifest, config, settings)
+        return job_of(run, manifest, config, settings)
 
 
-def write_lineage(
-    run: Run, live: Any, config: Any, settings: Settings, *, compiled_files: bool = False
-) -> None:
-    """Write the three files, and tell the user."""
-    from dbt_lineagex.jobs.build import build_after_run
+def job_of(run: Run, live: Any, config: Any, settings: Settings, *, compiled_files: bool = False) -> Job:
+    """The job that writes the three files. It needs nothing more of dbt."""
+    from dbt_lineagex.jobs.build import after_run
+
+    return collector_paused()(
+        after_run(
+            run,
+            target=f"{config.profile_name}.{config.target_name}",
+            out=settings.out(*_folders(config)),
+            look_up=AdapterCatalog(live, config, run).look_up,
+            include_sql=settings.include_sql is not False,
+            compiled_files=compiled_files,
+        )
+    )
+
+
+def write_and_tell(job: Job) -> None:
     from dbt_lineagex.outputs.terminal import safe
 
-    published = build_after_run(
-        run,
-        target=f"{config.profile_name}.{config.target_name}",
-        out=settings.out(*_folders(config)),
-        look_up=AdapterCatalog(live, config, run).look_up,
-        say=lambda line: say(f"lineagex: {safe(line)}"),
-        include_sql=settings.include_sql is not False,
-        compiled_files=compiled_files,
-    )
+    published = job(lambda line: say(f"lineagex: {safe(line)}"))
     for line in (*published.warnings, published.summary):
         say(safe(line))
 

@@ -37,52 +37,49 @@ from dbt_lineagex.inputs.dbt.state import (
 )
 from dbt_lineagex.inputs.file_stamps import FileStamps
 from dbt_lineagex.jobs.output_folder import includes_sql, state_folder
-from dbt_lineagex.jobs.publish import publish
+from dbt_lineagex.jobs.publish import Job, Say, publish
 from dbt_lineagex.jobs.receipt import Published
 from dbt_lineagex.jobs.stamp_file import last_stamps, write_stamps
 from dbt_lineagex.sql.secrets import mask
 
-Say = Callable[[str], None]
 
+def after_run(
+    run: Run, target: str, out: Path, look_up: LookUp, *, include_sql: bool, compiled_files: bool = False
+) -> Job:
+    """The hooks' job. This asks the warehouse, and what it gives does the rest.
 
-def build_after_run(
-    run: Run,
-    target: str,
-    out: Path,
-    look_up: LookUp,
-    say: Say,
-    *,
-    include_sql: bool,
-    compiled_files: bool = False,
-) -> Published:
-    """The hooks' job. With `compiled_files`, the run's SQL is in `target/compiled`, not its manifest."""
+    With `compiled_files`, the run's SQL is in `target/compiled`, not its manifest.
+    """
     folder, project_id = state_folder(out), run.manifest.project_id
     path = state_file(folder, project_id, target)
-    written, before = modified(path), read_state(path)
-    run = with_own_names(run, before)
+    written, first_read = modified(path), read_state(path)
+    run = with_own_names(run, first_read)
     index = ManifestIndex(run.manifest)
     # The warehouse may be slow, so other runs aren't kept waiting for it.
-    refresh = Refresh(before.tables, run, index, look_up)
-    with locked(folder, say):
-        if not written or modified(path) != written:
-            before = read_state(path)
-        since = _last_written(state_files(project_id, folder)) if compiled_files else None
-        history = History(before, run, index, since)
-        tables = refresh.applied_to(before.tables)
-        state = msgspec.structs.replace(
-            history.state(), target=target, include_sql=include_sql, tables=tables
-        )
-        cache, unkept = Cache(folder), ""
-        try:
-            write_state(path, state, index.traits, cache)
-        except InputError as error:
-            unkept = f"warning: {error} A later partial run won't know this run's SQL."
-        project = _project(run, index, history, state, _by_name(tables), cache, refresh.diagnostics())
-        published = publish(project, out, cache=cache, include_sql=include_sql, say=say)
-        write_stamps(parsed_stamps(run, last_stamps(out)), out)
-        if unkept:  # Not said earlier: if nothing at all can be written, one error is enough.
-            say(unkept)
-        return published
+    refresh = Refresh(first_read.tables, run, index, look_up)
+
+    def write(say: Say) -> Published:
+        with locked(folder, say):
+            before = first_read if written and modified(path) == written else read_state(path)
+            since = _last_written(state_files(project_id, folder)) if compiled_files else None
+            history = History(before, run, index, since)
+            tables = refresh.applied_to(before.tables)
+            state = msgspec.structs.replace(
+                history.state(), target=target, include_sql=include_sql, tables=tables
+            )
+            cache, unkept = Cache(folder), ""
+            try:
+                write_state(path, state, index.traits, cache)
+            except InputError as error:
+                unkept = f"warning: {error} A later partial run won't know this run's SQL."
+            project = _project(run, index, history, state, _by_name(tables), cache, refresh.diagnostics())
+            published = publish(project, out, cache=cache, include_sql=include_sql, say=say)
+            write_stamps(parsed_stamps(run, last_stamps(out)), out)
+            if unkept:  # Not said earlier: if nothing at all can be written, one error is enough.
+                say(unkept)
+            return published
+
+    return write
 
 
 @dataclass(frozen=True)

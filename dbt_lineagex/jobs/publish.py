@@ -39,6 +39,7 @@ from dbt_lineagex.outputs.sketch import sketch
 from dbt_lineagex.outputs.summary import is_clean, summary_line, warning_lines
 
 Say = Callable[[str], None]
+Job = Callable[[Say], Published]
 
 _MOST_CACHE_GROWTH = 1.5
 """Past this, a build analyses everything, so that the cache can shed what is unused."""
@@ -109,9 +110,9 @@ def analyze_and_write(
     redactor = Redactor(project.dialect, include_sql=include_sql, projects=[project], cache=cache)
     lineage = redactor.lineage(analyze(project, cache=cache, progress=progress))
     if says_too_much(out / DIFF_FILE, include_sql=include_sql, has_secrets=redactor.has_masked):
+        say(f"removed the earlier review from {_shown(out)}, since it held SQL or secrets")
         for name in (DIFF_PAGE, DIFF_FILE):
             (out / name).unlink(missing_ok=True)
-        say(f"removed the earlier review from {_shown(out)}, since it held SQL or secrets")
     return Written(lineage, write(lineage, out, cache), redactor.has_masked)
 
 

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+from dbt_lineagex.cache.forks import spare_cores
 from dbt_lineagex.inputs.dbt import lock
-from tests.dbt.support import build, our_lines, patched
+from tests.dbt.support import TOTAL, build, our_lines, patched
 from tests.support.dbt import program
 
 
@@ -68,3 +69,29 @@ def test_the_hook_and_build_give_up_within_a_minute(project, dbt, held, monkeypa
     monkeypatch.setattr(lock, "MOST_SECONDS", 2)
     assert "no lineage was written" in build("--project-dir", project.path, exit_code=2).stderr
     assert not project.out.exists()
+
+
+@pytest.mark.skipif(not spare_cores(), reason="with one core, there is no head start")
+@pytest.mark.parametrize("copy_dies", [False, True])
+def test_a_copy_writes_the_lineage_while_dbt_writes_its_artefacts(project, dbt, tmp_path, copy_dies):
+    log = tmp_path / "writers"
+    dbt.python(f"""
+import os
+from unittest import mock
+from dbt_lineagex.jobs import publish
+def noted(*arguments, write=publish.write, dbts=os.getpid()):
+    with open({str(log)!r}, "a") as file:
+        print("dbt" if os.getpid() == dbts else "copy", file=file)
+    if {copy_dies} and os.getpid() != dbts:
+        os.kill(os.getpid(), 9)
+    return write(*arguments)
+patch = mock.patch.object(publish, "write", noted); patch.start()
+""")
+    try:
+        (line,) = our_lines(dbt(project, "build"))
+    finally:
+        dbt.python("patch.stop()")
+    assert log.read_text().split() == (["copy", "dbt"] if copy_dies else ["copy"])
+    assert line.endswith("index.html")
+    assert project.output()["dev.revenue"]["columns"]["total"] == TOTAL
+    assert (project.path / "target/run_results.json").exists()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from dbt_lineagex.data.lineage import About, NestedField
-from dbt_lineagex.data.project import DocumentedColumn
+from dbt_lineagex.data.project import DocumentedColumn, StoredTable
 from dbt_lineagex.inputs.dbt.artefacts import ManifestColumn, ManifestEntry, ManifestNode
 from dbt_lineagex.inputs.dbt.config import Configuration, as_json
 from dbt_lineagex.sql.names import unquote
@@ -81,12 +81,13 @@ def _full_selector(node: ManifestNode) -> str:
 
 
 def documented_columns(
-    node: ManifestNode, stored: Collection[str], traits: Traits
+    node: ManifestNode, table: StoredTable | None, traits: Traits
 ) -> tuple[DocumentedColumn, ...]:
     """A struct's field, written `address.city`, is no column. It goes with the column that holds it."""
     columns: dict[str, DocumentedColumn] = {}
     fields = []
     path = yaml_path(node)
+    stored = {column.name for column in table.columns} if table and traits.dotted_fields else ()
     for key, column in node.columns.items():
         name, quoted = unquote(column.name or key)
         if "." in name and traits.dotted_fields and not (quoted or column.quote or name in stored):

@@ -29,8 +29,8 @@ from dbt_lineagex.inputs.dbt.dependants import exposures_of, functions_of
 from dbt_lineagex.inputs.dbt.documentation import about, documented_columns, path_of, selectors
 from dbt_lineagex.inputs.dbt.injected import injected_root
 from dbt_lineagex.inputs.dbt.namer import Namer, files_of
+from dbt_lineagex.inputs.dbt.node_files import NodeFiles
 from dbt_lineagex.inputs.dbt.project_file import ProjectFile
-from dbt_lineagex.inputs.dbt.seeds import lines_above, seed_checksum, seed_header
 from dbt_lineagex.inputs.dbt.semantic.declarations import semantic_declarations
 from dbt_lineagex.inputs.dbt.unit_tests import unit_tests_of
 from dbt_lineagex.sql.dialects import find_traits, traits_of
@@ -72,15 +72,11 @@ class ManifestIndex:
         diagnostics: Iterable[Diagnostic] = (),
         cache: Cache | None = None,
     ) -> Project:
-        def stored_columns(key: str) -> list[str]:
-            table = tables.get(self.names[key])
-            return [column.name for column in table.columns] if table else []
-
         cache = cache or Cache()
         selector, finder = selectors(self.nodes), BuildInputFinder(self.manifest, project_file, cache)
         configurations = Configurations(self.manifest, self.nodes, finder, self.traits, cache)
         configuration = configurations.of_relations()
-        declared = DeclaredKeys(self.manifest, self.nodes, self.traits)
+        declared, files = DeclaredKeys(self.manifest, self.nodes, self.traits), NodeFiles(project_dir)
         declarations = tuple(
             injected_root(key, self.names[key], node.package_name)
             if node.is_injected
@@ -88,16 +84,16 @@ class ManifestIndex:
                 key=key,
                 kind=cast("NodeKind", "source" if key in self.manifest.sources else node.resource_type),
                 name=self.names[key],
-                about=about(key, node, selector[key], seed_checksum(node, project_dir), configuration[key]),
+                about=about(key, node, selector[key], files.seed_checksum(node), configuration[key]),
                 sql=sql.get(key) if node.has_query else None,
                 template=node.raw_code,
-                lines_above=lines_above(node, project_dir),
+                lines_above=files.lines_above(node),
                 language=node.language,
                 freshness=_freshness(node, key in sql, key in stale),
                 depends_on=tuple(sorted(self.nodes.keys() & node.depends_on.nodes)),
                 inlined=self.inlined(node, sql.get(key, "")),
-                documented=documented_columns(node, stored_columns(key), self.traits) if node.columns else (),
-                header=seed_header(node, project_dir, self.traits) if node.resource_type == "seed" else None,
+                documented=documented_columns(node, tables.get(self.names[key]), self.traits),
+                header=files.seed_header(node, self.traits) if node.resource_type == "seed" else None,
                 files=files_of(node.relation_name),
                 snapshot=snapshot_of(node),
                 keys=declared.of(key, node),
@@ -158,6 +154,8 @@ class ManifestIndex:
 
     def ephemeral_parents(self, node: ManifestNode) -> list[str]:
         """The ephemeral models that dbt pastes into this one, theirs included."""
+        if self._ephemeral.isdisjoint(node.depends_on.nodes):
+            return []
         found: set[str] = set()
         pending = self._ephemeral.intersection(node.depends_on.nodes)
         while pending:
