@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.grain import FanOut, Join, UniqueKey
+from dbt_lineagex.data.traversal import reachable
 
 FORMAT_VERSION = 1
 
@@ -279,6 +280,23 @@ class Node(Data, frozen=True):
     fan_outs: tuple[FanOut, ...] = ()
     """For each of its `tables` whose repeated rows would show in it."""
 
+    @property
+    def identity(self) -> str:
+        """What its readers' fingerprints call it. A dbt id outlasts a move to another schema."""
+        return self.about.dbt_ids[0] if self.about.dbt_ids else self.id
+
+    @property
+    def relation_name(self) -> str:
+        return ".".join(filter(None, (self.database, self.schema, self.name)))
+
+    def steps_of(self, column: Column) -> list[Step]:
+        """Its formula, with the last step first."""
+
+        def inputs(position: int) -> list[int]:
+            return [read.step for read in self.steps[position].inputs if read.step >= 0]
+
+        return [self.steps[at] for at in reachable([column.step] if column.step >= 0 else [], inputs)]
+
 
 class Reader(Data, frozen=True):
     """Something that is no node and names columns: a test, a key of a node's config, or a constraint.
@@ -407,3 +425,6 @@ class Lineage(Data, frozen=True):
     @property
     def tests_and_other_readers(self) -> tuple[Reader, ...]:
         return self.tests + (self.other_readers or ())
+
+    def by_dbt_id(self) -> dict[str, Node]:
+        return {key: node for node in self.nodes for key in node.about.dbt_ids}

@@ -173,3 +173,11 @@ def test_a_manifest_in_any_encoding_with_null_and_unknown_fields_reads_like_a_cl
     text = json.dumps(document, indent=1, ensure_ascii=False).replace("\n", "\r\n")
     (tmp_path / "odd.json").write_bytes(text.encode(encoding))
     assert load_project(tmp_path / "odd.json") == clean
+
+
+def test_a_snapshot_whose_renamed_columns_are_no_mapping_keeps_the_usual_names(load):
+    config = {"materialized": "snapshot", "snapshot_meta_column_names": "since"}
+    _, found = load(
+        node("snapshot", "history", "db.s.history", compiled_code="select 1 as id", config=config)
+    )
+    assert ("dbt_valid_from", "dbt_valid_from") in found["history"].snapshot.meta_columns

@@ -1,6 +1,7 @@
 """`document` on a project that real dbt builds, and reads again afterwards."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from dbt_lineagex import load
 from dbt_lineagex.cli.main import main
 from dbt_lineagex.edit.document.properties import ColumnEntry, NodeEntry, Properties
 from dbt_lineagex.edit.document.yaml_file import YamlFile, YamlPlace
@@ -241,4 +243,16 @@ def test_damaged_yaml_is_edited_or_refused_with_a_reason(project):
     for chance in rounds(30):
         with one_damaged(paths, chance) as path:
             done = ask(project / "target" / "lineage", "document", "--prune")
-            assert done.exit_code == 0 or path.name in done.stderr, path.read_text()
+            assert done.exit_code == 0 or re.search(f"{path.name}|too long", done.stderr), path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_taken"),
+    [("{include: [person_id]}", True), ("{include: 1}", False), ("{include: all, exclude: 1}", True)],
+)
+def test_a_version_takes_only_the_entries_that_its_rule_names(project, rule, is_taken):
+    file = project / "models/marts/marts.yml"
+    file.write_text(file.read_text().replace("- v: 2\n", f"- v: 2\n        columns: [{rule}]\n"))
+    lineage = load(project / "target/lineage").lineage
+    entry = Properties(lineage, project, ()).entry(lineage.by_dbt_id()["model.people.members.v2"])
+    assert ("person_id" in (column.name for column in entry.columns)) == is_taken

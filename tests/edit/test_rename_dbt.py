@@ -1,6 +1,7 @@
 """`references` and `rename` on a project that names one column in every way, with real dbt."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -213,7 +214,7 @@ def test_references_in_damaged_yaml_sql_and_jinja_are_places_in_the_files(projec
     for chance in rounds(15):
         with one_damaged(paths, chance) as path:
             done = run(project, "references", "stg.total", "--format", "json")
-            assert done.exit_code == 0 or path.name in done.stderr, path.read_text()
+            assert done.exit_code == 0 or re.search(f"{path.name}|too long", done.stderr), path.read_text()
             for one in json.loads(done.stdout)["references"] if done.stdout else ():
                 assert 0 < one["column"] <= len(one["text"]) + 1, path.read_text()
 

@@ -8,6 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dbt_lineagex import InputError
 from dbt_lineagex.edit.document.yaml_file import YamlFile, YamlPlace
 from dbt_lineagex.edit.patch import SavedFile
 from dbt_lineagex.edit.yaml_tree import written_tree
@@ -202,6 +203,19 @@ def test_an_edit_that_would_change_other_data_is_not_made():
     root = opened(b"a: &a {b: 1}\nc: *a\n")
     root.file.wanted["a"] = {"b": 2}
     assert root.file.edits() is None
+
+
+@pytest.mark.parametrize(
+    ("data", "change", "said"),
+    [
+        (b"columns: [{config: [a]}]", tag, "`config` must be a mapping"),
+        (b"columns: [{config: words}]", tag, "`config` must be a mapping"),
+        (b"columns: {name: a}", add, "`columns` must be a list"),
+    ],
+)
+def test_a_value_of_another_shape_is_never_written_over(data, change, said):
+    with pytest.raises(InputError, match=f"In a.yml, {said}"):
+        change(opened(data) / "columns")
 
 
 def test_a_long_folded_description_is_folded_again():

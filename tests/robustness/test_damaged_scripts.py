@@ -31,6 +31,16 @@ def test_a_damaged_script_is_traced_and_reviewed_or_refused_with_a_reason(dialec
         ("postgres", "update t set () = (select 1 as a)", "unsupported"),
     ],
 )
-def test_a_part_that_sqlglot_lets_be_missing_is_reported(dialect, sql, code):
+def test_a_missing_part_that_sqlglot_accepts_is_reported(dialect, sql, code):
     traced = trace_files({"case": f"create table t (a int); {sql}"}, dialect=dialect)
     assert {found for found, _, _ in traced.problems} == {code}
+
+
+def test_a_negated_star_is_an_expression_and_not_a_filter_of_names():
+    traced = trace_files({"case": "create table t (a int); create view v as select not * as n from t"})
+    assert traced.direct("public.v") == {"n": ["public.t.a"]}
+
+
+def test_a_delete_that_names_no_table_changes_none():
+    traced = trace_files({"case": "create table t (a int); delete * values a where a"}, dialect="exasol")
+    assert (traced.problems, [node.referenced for node in traced.lineage.nodes]) == ([], [()])

@@ -15,6 +15,7 @@ from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.edit.document.yaml_file import YamlFile, YamlPlace
 from dbt_lineagex.edit.names import needs_quotes
 from dbt_lineagex.edit.patch import SavedFile
+from dbt_lineagex.inputs.dbt.config import texts_in
 from dbt_lineagex.inputs.dbt.project_file import package_folders
 from dbt_lineagex.query.index import grouped
 from dbt_lineagex.sql.dialects import stored_traits
@@ -181,6 +182,6 @@ def _takes(version: YamlPlace, column: YamlPlace) -> bool:
     rules = (one.value for one in (version / "columns").mappings() if "include" in one.value)
     rule: dict[str, Any] = next(rules, {})
     included = rule.get("include", "all")
-    if not (included in ("all", "*") or name in included) or name in (rule.get("exclude") or ()):
+    if not (included in ("all", "*") or name in texts_in(included)) or name in texts_in(rule.get("exclude")):
         return False
     return all(own.value["name"] != name for own in _named(version))

@@ -89,17 +89,21 @@ class YamlPlace:
         return any(one.is_shared for one in (node.descendants() if in_part else [node]))
 
     def set(self, value: Any) -> None:
-        parent = YamlPlace(self.file, self.path[:-1])
-        if not isinstance(parent.value, dict | list):
-            parent.set({})
-        parent.value[self.path[-1]] = deepcopy(value)
+        """Of a mapping's key."""
+        YamlPlace(self.file, self.path[:-1])._container(dict)[self.path[-1]] = deepcopy(value)
 
     def append(self, item: Any) -> YamlPlace:
-        """A lone string, which dbt takes for a list of tags, becomes the first item."""
-        if not isinstance(self.value, list):
-            self.set([self.value] if self.value else [])
-        self.value.append(deepcopy(item))
+        self._container(list).append(deepcopy(item))
         return self / (len(self.value) - 1)
+
+    def _container(self, kind: type) -> Any:
+        """It is made if it isn't there or is empty."""
+        if not isinstance(self.value, kind):
+            if self.value:
+                wanted = "a list" if kind is list else "a mapping"
+                raise InputError(f"In {self.file.name}, `{self.path[-1]}` must be {wanted}; correct it.")
+            self.set(kind())
+        return self.value
 
     def remove(self) -> None:
         """Of a list's item. The others keep their positions."""

@@ -18,6 +18,7 @@ from dbt_lineagex.data.project import (
 from dbt_lineagex.inputs.dbt.artefacts import ManifestNode
 from dbt_lineagex.inputs.dbt.config import texts_in
 from dbt_lineagex.inputs.dbt.documentation import path_of, yaml_path
+from dbt_lineagex.inputs.dbt.project_file import as_mapping
 from dbt_lineagex.sql.names import is_identifier
 
 
@@ -159,7 +160,7 @@ def reader_of(
 def snapshot_of(node: ManifestNode) -> Snapshot | None:
     if node.resource_type != "snapshot":
         return None
-    config, renamed = node.config, node.config.snapshot_meta_column_names or {}
+    config, renamed = node.config, as_mapping(node.config.snapshot_meta_column_names)
     usual = (*META_COLUMNS, *["dbt_is_deleted"] * (config.hard_deletes == "new_record"))
     names = tuple((name, str(renamed.get(name) or name)) for name in usual)
     return Snapshot(tuple(texts_in(config.unique_key)), next(texts_in(config.updated_at), ""), names)

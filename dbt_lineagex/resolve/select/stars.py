@@ -30,8 +30,9 @@ _UNDERSTOOD = frozenset(("except_", "replace", "rename", "ilike"))
 
 
 def is_star(node: exp.Expr) -> bool:
-    if isinstance(node, (exp.Like, exp.ILike, exp.SimilarTo, exp.Glob, exp.Not)):
-        return is_star(node.this)
+    match = node.this if type(node) is exp.Not else node
+    if isinstance(match, (exp.Like, exp.ILike, exp.SimilarTo, exp.Glob)):
+        return is_star(match.this)
     inner = node.expression if type(node) is exp.Dot else node.this if type(node) is exp.Column else node
     return type(inner) is exp.Star
 

@@ -66,7 +66,8 @@ def delete(node: exp.Delete, scope: Scope) -> Relation:
         table, *using = using
     targets, sources = write_sources(table, using, scope)
     sources = _chosen(node, sources, scope)
-    chosen = [target for name in named if (target := target_called(name, targets, scope))] or targets[:1]
+    called = (target_called(name, targets, scope) for name in named if isinstance(name, exp.Table))
+    chosen = list(filter(None, called)) or targets[:1]
     for target in chosen:
         note_write(target, (), sources.rows, "delete", node, scope)
     return returned(node, chosen[0], sources, scope) if chosen else Relation((), sources.rows)
