@@ -9,7 +9,7 @@ export DO_NOT_TRACK := 1
 # Without cached bytecode, dbt takes seconds longer at every start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench setup
+.PHONY: demo test lint bench setup programs dbt-envs zetasql firefox
 
 demo: .venv/demo-installed
 	cd integration_project && ../$(BIN)/dbt deps --quiet && ../$(BIN)/dbt build --profiles-dir . --target duckdb
@@ -27,10 +27,20 @@ lint: .venv/dev-installed
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
+# These don't depend on one another, so they are installed side by side.
 setup: .venv/dev-installed
+	$(MAKE) --no-print-directory --jobs programs dbt-envs zetasql firefox
+
+programs:
 	$(BIN)/python -m scripts.install_programs
+
+dbt-envs:
 	$(BIN)/python scripts/dbt_envs.py
+
+zetasql:
 	$(BIN)/python -m scripts.compile_zetasql
+
+firefox:
 	$(BIN)/python -m scripts.install_firefox
 
 $(UV):

@@ -27,7 +27,7 @@ def workspace(tmp_path_factory):
         "models/stg_orders.sql", "select id, customer_id, amount from {{ source('raw', 'orders') }}"
     )
     commit(workspace)
-    run_dbt(project.path, "docs", "generate", env={"DBT_LINEAGEX_ENABLED": "false"})
+    run_dbt(project.path, "docs", "generate", env={"DBT_LINEAGEX_ENABLED": "false"}, forked=True)
     return workspace
 
 

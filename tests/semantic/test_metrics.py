@@ -31,7 +31,7 @@ SHOP = Path(__file__).parent / "shop"
 def parsed(spec, folder, venv=None):
     """The models have no Jinja, so their code is their compiled SQL."""
     project = shutil.copytree(SHOP, folder / "shop")
-    run_dbt(project, "parse", venv=venv, env={"SPEC": spec})
+    run_dbt(project, "parse", venv=venv, env={"SPEC": spec}, forked=not venv)
     manifest = json.loads((project / "target/manifest.json").read_bytes())
     for node in manifest["nodes"].values():
         node["compiled_code"] = node["raw_code"]
