@@ -201,3 +201,6 @@ class Project(Data, frozen=True):
     def test_queries(self) -> list[Declaration]:
         """The data tests that have been compiled."""
         return [declared.query for declared in self.readers if declared.query]
+
+    def by_dbt_id(self) -> dict[str, Declaration]:
+        return {each.key: each for each in self.declarations}

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from dbt_lineagex.data.answers import newer_files_note
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.edit.references.search import column_references
 from dbt_lineagex.edit.references.text import references_lines
@@ -17,6 +16,7 @@ from dbt_lineagex.mcp.review import review_lines
 from dbt_lineagex.outputs.answer_text import impact_lines, newer_file_lines, tagged_lines
 from dbt_lineagex.outputs.check_text import check_lines
 from dbt_lineagex.outputs.trace_text import trace_lines
+from dbt_lineagex.query.name_search import noting_newer_files
 from dbt_lineagex.query.trace import laid_out
 
 Page = Annotated[int, Field(ge=1, description="Which page of a long answer.")]
@@ -46,10 +46,8 @@ class Tools:
         """
         graph = self._latest.graph()
         newer = graph.newer_files()
-        try:
+        with noting_newer_files(lambda: newer):
             lines = describe_lines(graph.lineage, name)
-        except InputError as error:
-            raise InputError(f"{error}\n{newer_files_note(newer)}" if newer else str(error)) from None
         return page_of([*lines, *newer_file_lines(newer)], page, newer)
 
     def trace(

@@ -87,7 +87,7 @@ class _Events:
         self._names = {node.id: _dataset_name(node) for node in lineage.nodes}
 
     def of(self, node: Node, rows: list[EdgeRow]) -> RunEvent:
-        name = node.about.dbt_ids[0] if node.about.dbt_ids else node.id
+        name = node.identity
         jobs = node.about.project or self._jobs
         sql = {"sql": sql_job.SQLJobFacet(query=node.sql, producer=_PRODUCER)} if node.sql else {}
         fields = [
@@ -128,4 +128,4 @@ class _Events:
 def _dataset_name(node: Node) -> str:
     if node.id in node.about.dbt_ids:
         return node.id  # An ephemeral model whose name a table has too.
-    return ".".join(filter(None, (node.database, node.schema, node.name)))
+    return node.relation_name

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -19,7 +18,6 @@ from dbt_lineagex.data.answers import (
     Trace,
     Unused,
     full_name,
-    newer_files_note,
 )
 from dbt_lineagex.data.edges import FieldKey, Key
 from dbt_lineagex.data.errors import InputError
@@ -28,7 +26,7 @@ from dbt_lineagex.query.check import check
 from dbt_lineagex.query.edge_rows import counted_edge_rows
 from dbt_lineagex.query.impact import impact
 from dbt_lineagex.query.index import ROWS, Index, edges_of
-from dbt_lineagex.query.name_search import NameSearch
+from dbt_lineagex.query.name_search import NameSearch, noting_newer_files
 from dbt_lineagex.query.narrowed import Selection
 from dbt_lineagex.query.python_models import possible_edges
 from dbt_lineagex.query.tags import tagged
@@ -81,13 +79,13 @@ class LineageGraph:
 
     def trace(self, column: str, *, through_views: bool = False) -> Trace:
         """The way back to the sources, formula by formula, from a column or from all that are selected."""
-        with self._naming():
+        with noting_newer_files(self.newer_files):
             columns = self._traced(column)
         return self._dated(trace(self._index, columns, through_views=through_views))
 
     def impact(self, column_or_node: str, *others: str) -> ImpactAnswer:
         """All that a change to these columns, or to anything in these nodes, reaches."""
-        with self._naming():
+        with noting_newer_files(self.newer_files):
             keys = [key for text in (column_or_node, *others) for key in self._changed(text)]
         in_nodes = [key for key in keys if key[0] in self._index.nodes]
         changed = (each for key in in_nodes for each in (key, *self._columns(key)))
@@ -103,7 +101,7 @@ class LineageGraph:
 
     def tagged(self, tag: str, *, select: Iterable[str] = ()) -> Tagged:
         """Where the values of the columns with this tag or `meta` key end up, and what they steer."""
-        with self._naming():
+        with noting_newer_files(self.newer_files):
             answer = tagged(self._index, tag)
         selection = self._selection(select)
         return self._dated(selection.tagged(answer) if selection else answer)
@@ -140,23 +138,13 @@ class LineageGraph:
     def _selection(self, select: Iterable[str]) -> Selection | None:
         if not (texts := [select] if isinstance(select, str) else list(select)):
             return None
-        with self._naming():
+        with noting_newer_files(self.newer_files):
             keys = [key for text in texts for key in self._selectors.select(text)]
         return Selection(self._index, self._selectors.read_by(keys))
 
     def _dated(self, answer: _Answer) -> _Answer:
         files = self.newer_files()
         return replace(answer, newer_files=files, may_be_incomplete=True) if files else answer
-
-    @contextmanager
-    def _naming(self) -> Iterator[None]:
-        """A name that isn't found may be in a file that the lineage hasn't seen."""
-        try:
-            yield
-        except InputError as error:
-            if files := self.newer_files():
-                raise InputError(f"{error}\n{newer_files_note(files)}") from None
-            raise
 
     def edges(self) -> list[CountedEdgeRow]:
         """Every edge, with its kind, its formula and the counts downstream of its source."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from dbt_lineagex.data.answers import full_name
+from dbt_lineagex.data.answers import NewerFile, full_name, newer_files_note
 from dbt_lineagex.data.edges import FieldKey, Key
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Node
@@ -121,6 +122,17 @@ class NameSearch:
         names = [known for known in self._nodes if known.count(".") == name.count(".")]
         close = get_close_matches(name, names, n=3, cutoff=0.75) if name else []
         return list(dict.fromkeys(node for known in close for node in self._nodes[known]))
+
+
+@contextmanager
+def noting_newer_files(newer: Callable[[], tuple[NewerFile, ...]]) -> Iterator[None]:
+    """A name that isn't found may be in a file that the lineage hasn't seen."""
+    try:
+        yield
+    except InputError as error:
+        if files := newer():
+            raise InputError(f"{error}\n{newer_files_note(files)}") from None
+        raise
 
 
 def names_of(node: Node) -> Iterator[tuple[str, int]]:

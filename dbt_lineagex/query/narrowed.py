@@ -25,8 +25,8 @@ class Selection:
 
     def check(self, check: Check) -> Check:
         """With the nodes' tests, and with what is unknown of their parents, as that limits their check."""
-        nodes = [self._index.nodes[node] for node in self._nodes]
         own = self._nodes
+        nodes = [self._index.nodes[node] for node in own]
         of_readers = {
             d.message for node in own for one in self._index.attached[node] for d in one.diagnostics
         }

@@ -31,7 +31,7 @@ def without_views(index: Index, *, upstream_of: Collection[str] = ()) -> Lineage
         nodes = [node for node in nodes if node.id in upstream]
     views = {node.id for node in nodes if node.id not in upstream_of and _collapses(index, node)}
     kept = (
-        node if views.isdisjoint(node.tables) else _Reader(index, views, node).collapsed()
+        node if views.isdisjoint(node.tables) else _NodeOverViews(index, views, node).collapsed()
         for node in nodes
         if node.id not in views
     )
@@ -53,7 +53,7 @@ def _taken_over(part: _Part, view: Node) -> _Part:
     return replace(part, block=IN_A_VIEW, line=0, end_line=0, path=path, file_line=line)
 
 
-class _Reader:
+class _NodeOverViews:
     """One node that reads views."""
 
     def __init__(self, index: Index, views: set[str], node: Node) -> None:

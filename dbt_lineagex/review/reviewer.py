@@ -162,8 +162,8 @@ class _Reviewer:
         keys = set(self.head.incremental)
         if not keys:
             return keys
-        old = _by_dbt_id(before)
-        full, incremental = (_by_dbt_id(self._analyze(_in_forms(self.head, each))) for each in (set(), keys))
+        old = before.by_dbt_id()
+        full, incremental = (self._analyze(_in_forms(self.head, each)).by_dbt_id() for each in (set(), keys))
         return {k for k in keys & old.keys() if same_form(old[k], full[k], incremental[k]) is incremental[k]}
 
     def _in_both_forms(self) -> set[str]:
@@ -176,7 +176,7 @@ class _Reviewer:
 
     def _unseen_forms(self, before: Lineage) -> Iterator[tuple[str, str]]:
         """The incremental models that may have changed in a form that isn't compared."""
-        nodes, before_files, after_files = _by_dbt_id(before), _declared(self.base), _declared(self.head)
+        nodes, before_files, after_files = before.by_dbt_id(), _declared(self.base), _declared(self.head)
         for key in (self.head.incremental_models - self._in_both_forms()) & nodes.keys():
             old, new = before_files.get(key), after_files[key]
             edited = nodes[key].about.checksum != new.about.checksum
@@ -208,12 +208,8 @@ def _partial(diff: Diff, before: Lineage, after: Lineage) -> Iterator[str]:
         yield f"Neither side has compiled SQL for {some_names(new)}, so only their files were compared."
 
 
-def _by_dbt_id(lineage: Lineage) -> Mapping[str, Node]:
-    return {key: node for node in lineage.nodes for key in node.about.dbt_ids}
-
-
 def _declared(side: Side | Lineage) -> Mapping[str, Declaration]:
-    return {each.key: each for each in side.project.declarations} if isinstance(side, Side) else {}
+    return side.project.by_dbt_id() if isinstance(side, Side) else {}
 
 
 def _in_forms(side: Side, incremental: set[str]) -> Project:

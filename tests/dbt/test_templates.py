@@ -4,7 +4,7 @@ import pytest
 
 from dbt_lineagex import LineageGraph
 from dbt_lineagex.analyze.project import analyze
-from dbt_lineagex.review.report.sections import reach_words
+from dbt_lineagex.review.report.sentences import reach_words
 from dbt_lineagex.review.reviewer import review
 from dbt_lineagex.review.sides.side import read_side
 from tests.dbt.artefacts import manifest, model, node, save

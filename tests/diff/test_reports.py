@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dbt_lineagex.data.lineage import Exposure
 from dbt_lineagex.review.findings import Break, Diff
 from dbt_lineagex.review.report.markdown import MARKER, markdown
-from dbt_lineagex.review.report.sections import break_words
+from dbt_lineagex.review.report.sentences import break_words
 from dbt_lineagex.review.report.terminal_text import text_lines
 from tests.diff.support import diff_of
 

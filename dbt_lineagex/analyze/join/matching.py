@@ -11,7 +11,6 @@ from dbt_lineagex.analyze.join.same_relation import (
     is_built,
     is_relation,
     is_same_relation,
-    relation_name,
 )
 from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.lineage import Lineage, Node
@@ -43,7 +42,7 @@ class Matching:
     def _add_built(self, node: Node) -> None:
         for other in self._relations.namesakes(node):
             if self._are_apart(node, other) and is_same_relation(node, other):
-                message = f"both {other.about.project} and {node.about.project} build {relation_name(node)}"
+                message = f"both {other.about.project} and {node.about.project} build {node.relation_name}"
                 self._report(node, "built_twice", message)
         self._relations.add(node)
 
@@ -112,4 +111,4 @@ def _has_assumed_schema(node: Node) -> bool:
 
 
 def _described(node: Node) -> str:
-    return f"{relation_name(node)} of {node.about.project or 'this project'}"
+    return f"{node.relation_name} of {node.about.project or 'this project'}"

@@ -29,10 +29,6 @@ def injected_ids(node: Node) -> list[str]:
     return [] if is_built(node) else [key for key in node.about.dbt_ids if not key.startswith("source.")]
 
 
-def relation_name(node: Node) -> str:
-    return ".".join(filter(None, (node.database, node.schema, node.name)))
-
-
 def _name_key(one: Node, other: Node) -> Callable[[str], str]:
     """Dialects fold names differently, so between two of them case is ignored."""
     return stored_traits(one.dialect).table_key if one.dialect == other.dialect else str.lower

@@ -193,9 +193,8 @@ class ScriptResolver:
         """With the relations that it reads through variables."""
         if site.statement.point and site.statement.point.variables:
             found = with_tables_behind_variables(found)
-            seen = {node: self._behind_variables[node] for node in found.tables if node not in seen} | dict(
-                seen
-            )
+            behind = {node: self._behind_variables[node] for node in found.tables if node not in seen}
+            seen = {**behind, **seen}
         return Contribution(site, target, found, seen)
 
     def _evaluate(self, query: Parsed, site: Site) -> Task[Resolution]:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from dbt_lineagex.data.answers import full_name
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import STATED_SOURCES, Column, Edge, Node
-from dbt_lineagex.data.traversal import deepest_first, reachable
+from dbt_lineagex.data.traversal import deepest_first
 from dbt_lineagex.data.wording import some_names
 from dbt_lineagex.inputs.dbt.project_file import as_mapping
 from dbt_lineagex.query.index import Index
@@ -125,11 +125,7 @@ def _copies(edge: Edge) -> bool:
 
 def _is_only_copied(node: Node, column: Column) -> bool:
     """No branch of a UNION computes it or fills it with a constant. NULL says nothing, so it may."""
-
-    def before(step: int) -> Iterable[int]:
-        return (read.step for read in node.steps[step].inputs if read.step >= 0)
-
-    steps = [node.steps[at] for at in reachable([column.step] if column.step >= 0 else [], before)]
+    steps = node.steps_of(column)
     return (
         column.status == "traced"
         and all(map(_copies, column.direct))

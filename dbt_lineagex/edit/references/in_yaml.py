@@ -46,8 +46,7 @@ class _YamlFile:
 
     def __init__(self, trail: Trail, file: SavedFile) -> None:
         self._trail, self._file = trail, file
-        nodes = trail.code.index.lineage.nodes
-        self._by_dbt_id = {key: node for node in nodes for key in node.about.dbt_ids}
+        self._by_dbt_id = trail.code.index.lineage.by_dbt_id()
 
     def occurrences(self) -> Iterator[Occurrence]:
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dbt_lineagex.data.answers import ColumnName, Gap, NewerFile, newer_files_note
+from dbt_lineagex.data.answers import ColumnName, Gap, NewerFile
 from dbt_lineagex.data.base import Whole
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Lineage
@@ -30,7 +30,7 @@ from dbt_lineagex.jobs.output_folder import lineage_file, state_folder
 from dbt_lineagex.jobs.stamp_file import stamps_for
 from dbt_lineagex.query.gaps import hidden_reads
 from dbt_lineagex.query.index import Index, grouped
-from dbt_lineagex.query.name_search import NameSearch
+from dbt_lineagex.query.name_search import NameSearch, noting_newer_files
 from dbt_lineagex.sql.secrets import mask
 
 
@@ -64,10 +64,8 @@ def column_references(lineage_path: Path, column: str) -> ColumnReferences:
     if not lineage.sql_included:
         raise InputError("This lineage was written without its SQL; make it again with --include-sql.")
     root, newer = Path(stamps.root), stamps.newer()
-    try:
+    with noting_newer_files(lambda: newer):
         node, name = find_column(lineage, column)
-    except InputError as error:
-        raise InputError(f"{error}\n{newer_files_note(newer)}" if newer else str(error)) from None
     is_dbt = any(each.about.dbt_ids for each in lineage.nodes)
     paths = own_files(root) if is_dbt else [root / path for path in stamps.files]
     code = ProjectCode(lineage, root, paths, test_sql=_last_test_sql(lineage, lineage_path.resolve()))

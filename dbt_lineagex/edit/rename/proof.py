@@ -113,4 +113,4 @@ def as_if_followed(head: Side, base: Side, plan: RenamePlan, stuck: Collection[s
 
 def _dbt_id(owner: str, plan: RenamePlan) -> str:
     node = plan.trail.code.index.nodes.get(owner)
-    return node.about.dbt_ids[0] if node and node.about.dbt_ids else owner
+    return node.identity if node else owner

@@ -53,7 +53,7 @@ class ClassFile(NamedTuple):
     methods: list[Member]
 
 
-class _Reader:
+class _ByteReader:
     def __init__(self, data: bytes, pool: dict[int, tuple[int, bytes]]) -> None:
         self.data = data
         self.pool = pool
@@ -106,8 +106,8 @@ class _Reader:
             self.pool[index] = tag, self.take(size)
             index += 2 if _CONSTANT_SIZES.get(tag) == 8 else 1
 
-    def attributes(self) -> dict[str, _Reader]:
-        return dict(self.listed(lambda: (self.text(), _Reader(self.take(self.number(4)), self.pool))))
+    def attributes(self) -> dict[str, _ByteReader]:
+        return dict(self.listed(lambda: (self.text(), _ByteReader(self.take(self.number(4)), self.pool))))
 
     def annotations(self) -> list[Annotation]:
         return self.listed(self.annotation)
@@ -157,12 +157,12 @@ class _Reader:
         return [name for _, name in sorted((slot, name) for start, _, name, _, slot in rows if not start)]
 
 
-def _annotations(attributes: dict[str, _Reader]) -> list[Annotation]:
+def _annotations(attributes: dict[str, _ByteReader]) -> list[Annotation]:
     found = attributes.get("RuntimeVisibleAnnotations")
     return found.annotations() if found else []
 
 
-def _parameter_names(attributes: dict[str, _Reader]) -> list[str]:
+def _parameter_names(attributes: dict[str, _ByteReader]) -> list[str]:
     if table := attributes.get("MethodParameters"):
         return [
             name for name, _ in table.listed(lambda: (table.optional_text(), table.number()), count_size=1)
@@ -171,7 +171,7 @@ def _parameter_names(attributes: dict[str, _Reader]) -> list[str]:
 
 
 def read_class(data: bytes) -> ClassFile:
-    reader = _Reader(data, {})
+    reader = _ByteReader(data, {})
     if not data.startswith(b"\xca\xfe\xba\xbe"):
         raise Malformed("it doesn't begin like one")
     reader.take(8)

@@ -12,16 +12,17 @@ from dbt_lineagex.resolve.core.key_facts import NO_FACTS
 from dbt_lineagex.resolve.core.lookup import relation_named, spelled_name
 from dbt_lineagex.resolve.core.relations import Relation
 from dbt_lineagex.resolve.core.rows import RowClause, scan
-from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Source, Sources
-from dbt_lineagex.resolve.core.terms import Term, apply
-from dbt_lineagex.resolve.expressions import ExpressionReader, item_field
+from dbt_lineagex.resolve.core.scope import NO_SOURCES, Scope, Sources
+from dbt_lineagex.resolve.core.terms import Term
 from dbt_lineagex.resolve.from_items.aliases import alias_of, aliased, as_subquery, column_list
-from dbt_lineagex.resolve.from_items.joins import join, seeing_aliases, side_by_side
+from dbt_lineagex.resolve.from_items.array_joins import array_join, super_array
+from dbt_lineagex.resolve.from_items.joins import join, side_by_side
 from dbt_lineagex.resolve.from_items.match_recognize import matched
 from dbt_lineagex.resolve.from_items.pivots import pivoted
-from dbt_lineagex.resolve.from_items.reading_functions import UNNAMED_SERVER, data_read
+from dbt_lineagex.resolve.from_items.reading_functions import data_read
 from dbt_lineagex.resolve.from_items.semantic_view_queries import semantic_query
 from dbt_lineagex.resolve.from_items.sql_functions import through_body
+from dbt_lineagex.resolve.from_items.stored_tables import stored_table, table_name
 from dbt_lineagex.resolve.from_items.table_arguments import over_tables, table_arguments
 from dbt_lineagex.resolve.from_items.table_functions import (
     called_name,
@@ -32,7 +33,6 @@ from dbt_lineagex.resolve.from_items.table_functions import (
 )
 from dbt_lineagex.resolve.select import clauses
 from dbt_lineagex.resolve.select.select_list import SelectList
-from dbt_lineagex.resolve.select.sets import union_by_name
 from dbt_lineagex.resolve.select.stars import unsupported_relation
 from dbt_lineagex.sql.parser.versions import meta_get
 
@@ -117,7 +117,7 @@ def _joined(sources: Sources, node: exp.Expr, visible: Sources, scope: Scope) ->
     if node.kind == "PIPE":
         return _piped(sources, node.this, scope)
     if node.kind == "ARRAY":
-        return _array_join(sources, node, scope)
+        return array_join(sources, node, scope)
     joined = join(sources, from_item(node.this, visible, scope), node, scope)
     return pivoted(joined, node.args.get("pivots"), scope)
 
@@ -142,7 +142,7 @@ def _item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
     if isinstance(node, exp.Final):
         return _narrowed(from_item(node.this, left, scope), node, "final", scope)
     if isinstance(node, (exp.AtIndex, exp.Alias, exp.Column, exp.Pivot)) and scope.walk.traits.path_unnest:
-        return _super_array(node, scope.with_sources(left))
+        return super_array(node, scope.with_sources(left))
     return _unsupported(f"{node.key.upper()} in FROM", node, scope)
 
 
@@ -179,7 +179,7 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
         holder, call = holder if holder.args.get("alias") else call, call.this
     if call.is_string:  # Snowflake's TABLE('s.t').
         spelled = exp.Anonymous(this="identifier", expressions=[call.copy()])
-        return _stored(table_name(exp.Table(this=spelled), scope), holder, scope)
+        return stored_table(table_name(exp.Table(this=spelled), scope), holder, scope)
     if isinstance(call, exp.Anonymous) and call.name.lower() == "view" and call.expressions:
         return _derived(call.expressions[0], holder, left, scope, lateral=False)  # ClickHouse's.
     beside_left = scope.with_sources(left)
@@ -198,27 +198,6 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
     if tables := [from_item(table, NO_SOURCES, scope) for table in table_arguments(own, scope)]:
         return aliased(over_tables(own, tables, beside_left), holder, scope)
     return table_function(call, holder, beside_left)
-
-
-def table_name(node: exp.Table, scope: Scope) -> tuple[str, ...]:
-    """The parts of a table's name, as the warehouse stores them."""
-    this = node.this
-    if spelled := this and spelled_name(this):
-        return tuple(scope.walk.name(part) for part in spelled)
-    *qualifiers, table = [scope.walk.name(part) for part in node.parts] or [""]
-    if isinstance(node.args.get("catalog"), exp.Func):  # T-SQL's OPENDATASOURCE(...).shop.dbo.orders.
-        return ".".join((UNNAMED_SERVER, *qualifiers[-2:])), table
-    if node.args.get("catalog") and not node.db:
-        qualifiers.append("")  # T-SQL's `shop..orders`.
-    return (*qualifiers, _sigil(this) + table)
-
-
-def _sigil(name: exp.Expr | None) -> str:
-    """The parser takes the marks off T-SQL's `#t`, `##t` and `@t`."""
-    if isinstance(name, exp.Parameter):
-        return "@"
-    marks = name.args if name else {}
-    return "##" if marks.get("global_") else "#" if marks.get("temporary") else ""
 
 
 def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
@@ -249,31 +228,12 @@ def _table(node: exp.Table, left: Sources, scope: Scope) -> Sources:
         return unnest(node, [array], node, scope.with_sources(left))
     if relation is None and len(name) == 1 and name[0].lower() in walk.traits.one_row_tables:
         relation = Relation((), NO_SOURCES.rows)
-    sources = aliased(relation, node, scope, keys) if relation else _stored(name, node, scope)
+    sources = aliased(relation, node, scope, keys) if relation else stored_table(name, node, scope)
     for key in _NARROWING:
         if part := node.args.get(key):
             how = printed(part).lower() if isinstance(part, exp.Expr) else key
             sources = _narrowed(sources, node, how, scope)
     return _sampled(sources, node, left, scope)
-
-
-def _stored(name: tuple[str, ...], node: exp.Expr, scope: Scope) -> Sources:
-    """A table of the catalog. If `t` is found in the schema `s`, `from t` allows `s.t.a` too."""
-    walk = scope.walk
-    table, keys = walk.table(name, node), tuple(map(walk.traits.column_key, name))
-    if table.shards:
-        shards = [walk.relation(walk.table(shard, node)) for shard in table.shards]
-        return aliased(union_by_name(shards, node, scope), node, scope, keys)
-    sources = aliased(walk.relation(table), node, scope, keys)
-    if node.args.get("alias"):
-        return sources
-    if meta_get(node, "quoted_table"):
-        return structs.replace(sources, named=[Source(keys, sources.parts[0], in_one_quote=True)])
-    path = walk.traits.column_key(table.id)
-    if len(name) > 1 or not path.endswith(f".{keys[0]}"):
-        return sources
-    schema = path.removesuffix(f".{keys[0]}").rpartition(".")[2]
-    return structs.replace(sources, named=[Source(keys, sources.parts[0], schema)])
 
 
 def _is_path(node: exp.Table, left: Sources, scope: Scope) -> bool:
@@ -313,38 +273,3 @@ def _piped(sources: Sources, step: exp.Select, scope: Scope) -> Sources:
         )
     columns = SelectList(step.expressions, scope.with_sources(sources)).relation(sources.rows)
     return Sources(sources.rows, sources.named, [columns])
-
-
-def _array_join(sources: Sources, node: exp.Join, scope: Scope) -> Sources:
-    """ClickHouse's ARRAY JOIN: an alias is a new column, and without one the element hides its array."""
-    scope = seeing_aliases(scope.with_sources(sources), node)
-    reader = ExpressionReader(scope)
-    elements = {}
-    for item in (node.this, *node.expressions):
-        array = item.this if isinstance(item, exp.Alias) else item
-        field = item_field(array, item.args["alias"] if isinstance(item, exp.Alias) else array.name, scope)
-        type_ = field.value.term.type
-        term = apply("element", [reader.read(array)]).typed(type_ and type_.element)
-        elements[field.key] = field.with_value(field.value.with_term(term))
-    terms = [field.value.term for field in elements.values()]
-    rows = sources.rows.then(
-        reader.clause("table_function", Place(node, ("join",)), terms, node.side.lower())
-    )
-    before = sources.flattened()
-    fields = [elements.pop(field.key, field) for field in before.fields]
-    fields += (structs.replace(field, hidden=True) for field in elements.values())
-    return Sources(rows, sources.named, [Relation(fields, rows, before.rest)])
-
-
-def _super_array(node: exp.Expr, scope: Scope) -> Sources:
-    """Redshift's `t.items as i at n` and `unpivot t.object as v at k`."""
-    node = node.this if isinstance(node, exp.Pivot) else node
-    index = node.expression if isinstance(node, exp.AtIndex) else None
-    item = node.this if index else node
-    sources = unnest(item, [item.unalias()], item, scope)
-    relation = sources.parts[0]
-    if not (index and relation.row):
-        return sources
-    position = scope.walk.field(index, relation.row.output("position"))
-    relation = relation.with_fields([*relation.fields, position])
-    return Sources(sources.rows, [Source(source.name, relation) for source in sources.named], [relation])

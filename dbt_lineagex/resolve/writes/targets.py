@@ -21,7 +21,8 @@ from dbt_lineagex.resolve.core.values import UNNAMED, Mention, Value, unknown_va
 from dbt_lineagex.resolve.expressions import ExpressionReader, item_value
 from dbt_lineagex.resolve.expressions.nesting import pairs_by_position
 from dbt_lineagex.resolve.from_items.aliases import alias_of, column_list, renamed
-from dbt_lineagex.resolve.from_items.from_clause import beside, from_item, table_name
+from dbt_lineagex.resolve.from_items.from_clause import beside, from_item
+from dbt_lineagex.resolve.from_items.stored_tables import table_name
 from dbt_lineagex.resolve.select.select_list import SelectList
 from dbt_lineagex.resolve.select.stars import star_relation
 

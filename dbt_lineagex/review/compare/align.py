@@ -10,7 +10,7 @@ from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.data.renaming import renamed
 from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import ROWS, Index, grouped
-from dbt_lineagex.review.compare.renamed_nodes import Renames, identity, renamed_nodes
+from dbt_lineagex.review.compare.renamed_nodes import Renames, renamed_nodes
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.traits import Traits
 
@@ -97,7 +97,7 @@ def _head_ids(base: Lineage, head: Lineage, renames: Renames, traits: Traits) ->
     by_id = {traits.table_key(node.id): node.id for node in head.nodes}
     by_former = {former: node for (node, column), former in renames.items() if column == ROWS}
     candidates = [
-        *((n.id, by_former.get(identity(n))) for n in base.nodes),
+        *((n.id, by_former.get(n.identity)) for n in base.nodes),
         *((n.id, by_dbt_id.get(key)) for n in base.nodes for key in n.about.dbt_ids[:1]),
         *((n.id, by_dbt_id.get(key)) for n in base.nodes for key in n.about.dbt_ids[1:]),
         *((n.id, by_relation.get(_relation(n, traits))) for n in base.nodes),

@@ -57,7 +57,7 @@ def compare(base: Lineage, head: Lineage, renames: Renames, background: Backgrou
     guards: list[GuardChange] = []
     old_nodes, new_nodes = [], []
     for was, now in pairs:
-        key = now.about.dbt_ids[0] if now.about.dbt_ids else now.id
+        key = now.identity
         settings = configuration.of_node(was, now)
         guards += node_guards(before.nodes[now.id], after.nodes[now.id], settings)
         settings = [each for each in settings if not guard_kind(each)]

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from dbt_lineagex.analyze.join.merging import merged
 from dbt_lineagex.analyze.join.results import joined
-from dbt_lineagex.analyze.join.same_relation import relation_name
 from dbt_lineagex.analyze.join.side_by_side import (
     Result,
     built_by,
@@ -106,7 +105,7 @@ def _breaks(before: Index, after: Index, lost: Mapping[str, str], theirs: set[st
 
 def _of_lost(after: Index, lost: Mapping[str, str]) -> Iterator[Break]:
     for node, what in lost.items():
-        message = f"it reads {relation_name(after.nodes[node])}, which is no longer {what}"
+        message = f"it reads {after.nodes[node].relation_name}, which is no longer {what}"
         yield from (replace(one, message=message) for one in broken_readers(after, [node]))
         yield from (Break(test.id, "missing_relation", message, test.path) for test in after.attached[node])
 

@@ -10,7 +10,6 @@ from dbt_lineagex.analyze.join.same_relation import (
     injected_ids,
     is_built,
     is_relation,
-    relation_name,
 )
 from dbt_lineagex.data.lineage import Lineage, Node
 from dbt_lineagex.review.findings import Diff
@@ -69,7 +68,7 @@ class ReadRelations:
         ]
         uses = Counter(one.id for pair in pairs for one in pair)
         for node, model in pairs:
-            names = f"{relation_name(node)}, which {node.about.project} reads,"
+            names = f"{node.relation_name}, which {node.about.project} reads,"
             if uses[node.id] == uses[model.id] == 1:
                 self.in_base[node.id] = model.id
                 self.notes.append(f"{names} is taken to be {model.id} in another target, by its name.")

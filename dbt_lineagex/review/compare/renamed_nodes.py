@@ -24,18 +24,13 @@ _FEWEST_ALIKE_COLUMNS = 3
 _FOLLOW_FROM_A_NAME = ("name", "relation", "path", "alias", "version")
 
 
-def identity(node: Node) -> str:
-    """What its readers' fingerprints call it."""
-    return node.about.dbt_ids[0] if node.about.dbt_ids else node.id
-
-
 def renamed_nodes(base: Index, head: Index) -> dict[Key, str]:
     """The base must have the head's names, as far as those are known."""
     found = {
-        (node.id, ROWS): identity(old)
+        (node.id, ROWS): old.identity
         for node in head.lineage.nodes
         if (old := base.nodes.get(node.id)) and old.about.dbt_ids and node.about.dbt_ids
-        if identity(old) not in node.about.dbt_ids and identity(node) not in old.about.dbt_ids
+        if old.identity not in node.about.dbt_ids and node.identity not in old.about.dbt_ids
     }
     removed, added = _only_in(base, head), _only_in(head, base)
     # Thousands may be renamed at once, so only those that share something are tried as pairs.
@@ -51,14 +46,14 @@ def renamed_nodes(base: Index, head: Index) -> dict[Key, str]:
     # Those that differ may yet turn out the same, once their renamed parents are known.
     for evidence, _, old, new in pairs:
         if evidence[0] == pairs[0][0][0] and old.id not in taken and (new.id, ROWS) not in found:
-            found[new.id, ROWS] = identity(old)
+            found[new.id, ROWS] = old.identity
             taken.add(old.id)
     return found
 
 
 def name_change(node: Node, renames: Renames) -> Iterator[FieldChange]:
     if former := renames.get((node.id, ROWS)):
-        whole = former, identity(node)
+        whole = former, node.identity
         short = [name.split(".", 2)[-1] for name in whole]
         yield FieldChange("name", *(short if node.about.dbt_ids and short[0] != short[1] else whole))
 
@@ -76,7 +71,7 @@ def with_former_names(head: Lineage, renames: Renames) -> Callable[[str, str], s
         now: then
         for node in head.nodes
         if node.about.dbt_ids and (former := renames.get((node.id, ROWS)))
-        for now, then in zip(identity(node).split(".")[2:], former.split(".")[2:], strict=False)
+        for now, then in zip(node.identity.split(".")[2:], former.split(".")[2:], strict=False)
     }
     columns = grouped((node, (now.lower(), then.lower())) for (node, now), then in renames.items() if now)
 

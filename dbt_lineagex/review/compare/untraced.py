@@ -81,7 +81,7 @@ def _unmatched(these: Sequence[Untraced], others: Sequence[Untraced]) -> Iterato
 def callers(statements: Sequence[Untraced], head: Lineage) -> dict[str, str]:
     """Why each node that calls such a function counts as changed, by its dbt id or else its id."""
     functions = {each.passage.function for each in statements if each.change != "moved"}
-    keys = {node.id: node.about.dbt_ids[0] if node.about.dbt_ids else node.id for node in head.nodes}
+    keys = {node.id: node.identity for node in head.nodes}
     return {
         keys[use.node]: f"it calls {function.name}, which changed"
         for function in head.functions

@@ -41,7 +41,7 @@ class Graph:
         self.syntax = self.traits.syntax
         self.of_other_config: set[str] = set()
         """The seeds and snapshots that dbt knows only as the other side has them."""
-        self._nodes = {key: node for node in lineage.nodes for key in node.about.dbt_ids}
+        self._nodes = lineage.by_dbt_id()
         self.parents = self._parents(lineage)
         """Also those that a model names without a `ref`. Tests have theirs too."""
         named = (each for each in (*self.declarations.values(), *also) if each.key in self.declarations)

@@ -11,7 +11,7 @@ from dbt_lineagex.data.traversal import deepest_first
 from dbt_lineagex.review.dry_run.plan import Graph
 from dbt_lineagex.review.dry_run.refusal import Refusal, words_in
 from dbt_lineagex.review.dry_run.warehouse import Columns, Warehouse
-from dbt_lineagex.review.sides.side import with_valid_times
+from dbt_lineagex.review.sides.run_marks import with_valid_times
 from dbt_lineagex.sql.query_text import DottedName, QueryText, with_ctes
 
 _LONGEST_QUERY = 1_000_000

@@ -9,7 +9,7 @@ from dbt_lineagex.data.wording import one_row_per
 from dbt_lineagex.outputs.terminal import file_place
 from dbt_lineagex.query.index import grouped
 from dbt_lineagex.review.findings import ClauseState, Diff, Duplication, DuplicationCause
-from dbt_lineagex.review.report.sections import Code, Words, listed
+from dbt_lineagex.review.report.sentences import Code, Words, listed
 
 _LONGEST_CLAUSE = 160
 

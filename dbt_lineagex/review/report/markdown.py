@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from dbt_lineagex.outputs.terminal import counted, safe
 from dbt_lineagex.review.findings import Diff
-from dbt_lineagex.review.report import sections
+from dbt_lineagex.review.report import sentences
 from dbt_lineagex.review.report.duplication_words import duplication_words, unproved_words
-from dbt_lineagex.review.report.sections import Code, Finding, Section, Words
+from dbt_lineagex.review.report.sections import Finding, Section, code_lines, sections
+from dbt_lineagex.review.report.sentences import Code, Words
 
 MARKER = "<!-- dbt-lineagex diff -->"
 """A workflow looks for this to find the comment that it should update."""
@@ -27,19 +28,19 @@ def markdown(diff: Diff) -> str:
     """The most serious findings come first, since a very long review is cut off at the end."""
     blocks = [
         f"{MARKER}\n### Lineage review: {diff.verdict}\n\n"
-        f"{sections.totals(diff).capitalize()}, {_sentence(sections.sides(diff))}.\n",
-        *_list("Will not build", map(sections.break_words, diff.breaks)),
+        f"{sentences.totals(diff).capitalize()}, {_sentence(sentences.sides(diff))}.\n",
+        *_list("Will not build", map(sentences.break_words, diff.breaks)),
         *_detailed_list("May duplicate rows", map(duplication_words, diff.duplications)),
         *_list("Tests that may now fail", unproved_words(diff)),
-        *_list("Needs `--full-refresh`", sections.refresh_words(diff)),
-        *_list("Tagged data reaches somewhere new", sections.tag_words(diff.tagged)),
-        *_list("Guards", sections.guard_words(diff.guards)),
-        *_list("The whole project", map(sections.field_words, diff.project_changes)),
+        *_list("Needs `--full-refresh`", sentences.refresh_words(diff)),
+        *_list("Tagged data reaches somewhere new", sentences.tag_words(diff.tagged)),
+        *_list("Guards", sentences.guard_words(diff.guards)),
+        *_list("The whole project", map(sentences.field_words, diff.project_changes)),
         *_list("Notes", ([note] for note in diff.notes)),
-        *_list("Dry run", sections.dry_run_words(diff)),
+        *_list("Dry run", sentences.dry_run_words(diff)),
         *_rebuild(diff),
-        *(block for section in sections.sections(diff) for block in _section(section)),
-        *_list("Changed as a result", sections.effect_words(diff)),
+        *(block for section in sections(diff) for block in _section(section)),
+        *_list("Changed as a result", sentences.effect_words(diff)),
     ]
     size = 0
     for position, block in enumerate(blocks):
@@ -69,7 +70,7 @@ def _rebuild(diff: Diff) -> Iterator[str]:
     if len(diff.selector) > _LONGEST_SELECTOR:
         yield "The selector for what needs rebuilding is in lineage_diff.json.\n"
     elif diff.selector:
-        yield "\n".join(("#### Rebuild\n", *_fenced("sh", [sections.rebuild_command(diff)]), ""))
+        yield "\n".join(("#### Rebuild\n", *_fenced("sh", [sentences.rebuild_command(diff)]), ""))
 
 
 def _section(section: Section) -> Iterator[str]:
@@ -81,9 +82,9 @@ def _section(section: Section) -> Iterator[str]:
 
 def _finding(finding: Finding) -> Iterator[str]:
     yield f"- {_sentence(finding.words)}"
-    if lines := [f"{sign} {_cut(line)}" for sign, line in sections.code_lines(finding)]:
+    if lines := [f"{sign} {_cut(line)}" for sign, line in code_lines(finding)]:
         yield from (f"  {line}" for line in _fenced("diff", lines))
-    for words in sections.reach_words(finding.impact):
+    for words in sentences.reach_words(finding.impact):
         yield f"  - {_sentence(words)}"
 
 

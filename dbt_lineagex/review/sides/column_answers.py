@@ -64,7 +64,7 @@ class OwnColumns:
 
     def _ancestors(self, project: Project) -> Project:
         """Without what the catalog and the YAML say of built nodes, as that may be true of another branch."""
-        declared = {each.key: each for each in project.declarations}
+        declared = project.by_dbt_id()
         keys = reachable(sorted(self._stored.keys() & declared.keys()), lambda key: declared[key].depends_on)
         failed = {key for key, each in self._compiled.items() if each.error}
         built = {each.name for each in project.declarations if each.kind != "source"}

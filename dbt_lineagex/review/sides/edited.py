@@ -33,7 +33,7 @@ def _edited_scripts(base: Side, head: Side) -> set[str]:
 
 
 def _edited_models(base: Side, head: Side) -> set[str]:
-    old, new = ({each.key: each for each in side.project.declarations} for side in (base, head))
+    old, new = (side.project.by_dbt_id() for side in (base, head))
     qualifiers = other_qualifiers((new[key].name, old[key].name) for key in old if key in new)
 
     def same(then: str | None, now: str | None) -> bool:

@@ -30,7 +30,7 @@ def with_catalog(project: Project, donors: Sequence[Project]) -> Project:
 
 def with_same_roots(base: Project, head: Project) -> tuple[Project, Project]:
     """Give a source the columns that either side documents, and an unchanged seed the header of either."""
-    before, after = ({each.key: each for each in side.declarations} for side in (base, head))
+    before, after = (side.by_dbt_id() for side in (base, head))
     for key in before.keys() & after.keys():
         old, new = before[key], after[key]
         if old.kind == new.kind == "source":
@@ -64,7 +64,7 @@ def with_catalog_of(head: Project, base: Lineage) -> Project:
 
     A column that has reached the warehouse since is added only if the head's SQL names it.
     """
-    nodes = {key: node for node in base.nodes for key in node.about.dbt_ids}
+    nodes = base.by_dbt_id()
     live = {table.name: table for table in head.catalog}
     tables = dict(live)
     for each in head.declarations:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta, timezone
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -15,7 +14,6 @@ from msgspec.structs import replace
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.project import Project, ReaderDeclaration
 from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
-from dbt_lineagex.inputs.dbt.artefacts import ManifestNode, Metadata
 from dbt_lineagex.inputs.dbt.catalog_tables import tables_in
 from dbt_lineagex.inputs.dbt.compile_inputs import CompileInputs
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
@@ -26,11 +24,9 @@ from dbt_lineagex.inputs.dbt.settings import Settings
 from dbt_lineagex.inputs.dbt.state import NOTHING
 from dbt_lineagex.inputs.text import decode, read_bytes
 from dbt_lineagex.review.sides.copy import as_before_copying
+from dbt_lineagex.review.sides.run_marks import without_run_marks
 from dbt_lineagex.review.sides.slim_run import unseen_variables, with_base
 from dbt_lineagex.sql.names import unquote
-
-_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d{6})?")
-_LONGEST_RUN = timedelta(hours=6)
 
 
 class Fault(Data, frozen=True):
@@ -136,7 +132,7 @@ def read_run(manifest: Path, project_dir: Path | None) -> tuple[Run, Settings]:
 
 def _plain_sql(history: History, run: Run, index: ManifestIndex) -> dict[str, str]:
     return {
-        key: _without_run_marks(each.sql, index.nodes[key], history.borrowed.get(key, run.manifest.metadata))
+        key: without_run_marks(each.sql, index.nodes[key], history.borrowed.get(key, run.manifest.metadata))
         for key, each in history.state().compiled.items()
     }
 
@@ -167,38 +163,6 @@ def _test_lines(
             continue
         text, name = texts(test.path), re.escape(index.nodes[test.node].name)
         model = re.search(rf"name:\s*[\"']?{name}\b", text)
-        column = model and re.compile(rf"(?<!\w){re.escape(unquote(fragments[0].text)[0])}(?!\w)").search(
-            text, model.end()
-        )
-        if column:
+        word = re.compile(rf"(?<!\w){re.escape(unquote(fragments[0].text)[0])}(?!\w)")
+        if model and (column := word.search(text, model.end())):
             yield test.id, text.count("\n", 0, column.start()) + 1
-
-
-def _without_run_marks(sql: str, node: ManifestNode, metadata: Metadata) -> str:
-    """The SQL without the run's id and time, which differ from one compile to the next."""
-    if metadata.invocation_id:
-        sql = sql.replace(metadata.invocation_id, "00000000-0000-0000-0000-000000000000")
-    if not (finished := _moment(metadata.generated_at)):
-        return sql
-    local = finished.replace(tzinfo=timezone.utc).astimezone().replace(tzinfo=None)
-
-    def zeroed(found: re.Match[str]) -> str:
-        from_a_clock = (found[2] or "strftime" in node.raw_code) and found[1] not in node.raw_code
-        moment = _moment(found[1])
-        if from_a_clock and moment and any(end - _LONGEST_RUN <= moment <= end for end in (finished, local)):
-            return re.sub(r"\d", "0", found[0])
-        return found[0]
-
-    return _TIMESTAMP.sub(zeroed, sql)
-
-
-def with_valid_times(sql: str) -> str:
-    """No engine takes the zeros that stand for the run's time."""
-    return sql.replace("0000-00-00 00:", "2000-01-01 00:").replace("0000-00-00T00:", "2000-01-01T00:")
-
-
-def _moment(text: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat((text or "")[:19])
-    except ValueError:
-        return None

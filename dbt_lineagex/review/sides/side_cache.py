@@ -124,10 +124,8 @@ class Compiler:
 
 def _holds_secret(side: Side) -> bool:
     """Such a side isn't cached: the secret must not be stored, and masking it would hide a change of it."""
-    traits, declarations = (
-        traits_of(side.project.dialect),
-        (*side.project.declarations, *side.project.test_queries),
-    )
+    traits = traits_of(side.project.dialect)
+    declarations = (*side.project.declarations, *side.project.test_queries)
     sql = [
         *side.incremental.values(),
         *(text for one in declarations for text in (one.sql or "", one.template)),
@@ -149,7 +147,7 @@ def _must_install(*projects: ProjectFiles | None) -> bool:
 
 def _agree(kept: Side, fresh: Side) -> bool:
     """Whether unchanged files gave the same SQL. If not, the cache is stale: a macro may read the date."""
-    then, now = ({each.key: each for each in side.project.declarations} for side in (kept, fresh))
+    then, now = (side.project.by_dbt_id() for side in (kept, fresh))
 
     def is_unchanged(key: str) -> bool:
         return key in then and key in now and then[key].template == now[key].template

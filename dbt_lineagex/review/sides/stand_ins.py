@@ -35,7 +35,7 @@ def _filled(side: Side, other: Side | Lineage) -> Side:
         return side
     known = dict(_relations(other, like=side))
     names = {each.stand_in: name for each in side.faults if (name := _name_of(each, known))}
-    twins = {each.key: each for each in other.project.declarations} if isinstance(other, Side) else {}
+    twins = other.project.by_dbt_id() if isinstance(other, Side) else {}
     moved = {known[key]: name for key, name in side.relations.items() if key in known}
     uncompiled = side.uncompiled
 

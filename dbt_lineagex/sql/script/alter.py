@@ -25,7 +25,7 @@ from dbt_lineagex.sql.script.actions import (
     Truncate,
 )
 from dbt_lineagex.sql.script.column_list import is_constraint, read_column, read_description, read_key
-from dbt_lineagex.sql.script.cursor import Cursor, phrases, problem_at
+from dbt_lineagex.sql.script.cursor import Cursor, phrases
 from dbt_lineagex.sql.traits import words
 
 RELATIONS = phrases(
@@ -100,8 +100,7 @@ def _other(name: NameParts, item: Cursor) -> Iterator[Action]:
     elif item.take("SET UNUSED"):
         yield from (Alter(name, change) for change in _changes("DROP", item))
     elif item.at(*_MOVES_ROWS):
-        message = f"ALTER TABLE ... {item.word} is not traced"
-        yield Problem(problem_at(item.sql, item.peek().start, "unsupported", message))
+        yield Problem(item.unsupported(f"ALTER TABLE ... {item.word} is not traced"))
     else:
         item.take("SET")
         if description := read_description(item):

@@ -20,7 +20,7 @@ from dbt_lineagex.sql.script.actions import (
     Write,
 )
 from dbt_lineagex.sql.script.column_list import read_columns, read_description, read_like, undeclared_columns
-from dbt_lineagex.sql.script.cursor import Cursor, blank, problem_at
+from dbt_lineagex.sql.script.cursor import Cursor, blank
 from dbt_lineagex.sql.traits import words
 
 QUERY_STARTS = words("SELECT SEL WITH VALUES TABLE FROM PIVOT UNPIVOT")
@@ -149,8 +149,7 @@ class _Body:
     def _as_another_table(self) -> None:
         cursor = self.cursor
         if cursor.word == "EXECUTE":
-            message = "a prepared statement is not traced"
-            raise Unparsable(problem_at(cursor.sql, cursor.peek().start, "unsupported", message))
+            raise Unparsable(cursor.unsupported("a prepared statement is not traced"))
         if self.create.kind != "table" or not cursor.syntax.as_copies_table:
             if cursor.take("NODE", "EDGE", "FILETABLE"):
                 return

@@ -108,6 +108,10 @@ class Cursor:
         message = f"syntax error {place}: expected {expected}"
         return Unparsable(problem_at(self.sql, token.start, "parse_error", message))
 
+    def unsupported(self, message: str) -> Diagnostic:
+        """At the next token."""
+        return problem_at(self.sql, self.peek().start, "unsupported", message)
+
     def untraced(self, what: str = "") -> Problem:
         """Say that the statement may move data in a way that we don't follow."""
         message = f"{what or self._excerpt()} is not traced"
@@ -247,8 +251,7 @@ class Cursor:
             if self.peek().kind == "string":
                 text += self.string()
             elif not self.take("||", "|", "CONCAT (", "(", ",", ")"):
-                message = "a name that is computed at run time is not traced"
-                raise Unparsable(problem_at(self.sql, self.peek().start, "unsupported", message))
+                raise Unparsable(self.unsupported("a name that is computed at run time is not traced"))
         return text
 
     def parse(self, start: int, end: int) -> Parsed:

@@ -13,7 +13,7 @@ from dbt_lineagex.sql.script.column_list import read_columns
 from dbt_lineagex.sql.script.create import copy_of, named, read_body, read_head
 from dbt_lineagex.sql.script.cursor import HEAD_TOKENS, Cursor
 from dbt_lineagex.sql.script.dml import may_write, mutation_as_write, read_query_or_write
-from dbt_lineagex.sql.script.flows import read_flow
+from dbt_lineagex.sql.script.pipeline_flows import read_flow
 from dbt_lineagex.sql.script.semantic_views import with_semantic_query
 from dbt_lineagex.sql.script.session import read_schemas
 from dbt_lineagex.sql.traits import words

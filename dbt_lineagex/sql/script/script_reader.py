@@ -18,7 +18,7 @@ from dbt_lineagex.sql.guard import guarded
 from dbt_lineagex.sql.normalise import normalised
 from dbt_lineagex.sql.parse import Unparsable
 from dbt_lineagex.sql.parser.limits import too_long
-from dbt_lineagex.sql.script import alter, bulk_moves, flows, objects, session
+from dbt_lineagex.sql.script import alter, bulk_moves, objects, pipeline_flows, session
 from dbt_lineagex.sql.script.actions import Action, Create, DefineRoutine, Evaluate, Problem, Write
 from dbt_lineagex.sql.script.create import QUERY_STARTS
 from dbt_lineagex.sql.script.cursor import Cursor
@@ -96,11 +96,11 @@ def statements_of(script: Script, traits: Traits, read: ReadStatement | None = N
     """`read` is a quicker `read_statement`, for the statements outside of routines."""
     by_dialect = _ALREADY_READ.setdefault(script, {})
     if traits not in by_dialect:
-        by_dialect[traits] = _Reader(traits, read=read).script(script.text)
+        by_dialect[traits] = _ScriptReader(traits, read=read).script(script.text)
     return by_dialect[traits]
 
 
-class _Reader:
+class _ScriptReader:
     """Reads the statements of one script or routine, in their order."""
 
     def __init__(
@@ -163,7 +163,7 @@ class _Reader:
             row.is_record = row.is_trigger_row = True
             actions.append(Evaluate(None, statement.assign([Assignee(name)])))
         text = source.text[head.start :] if head.quoted is None else head.quoted
-        reader = _Reader(self.traits, flow, self.depth)
+        reader = _ScriptReader(self.traits, flow, self.depth)
         body = reader._body(part_of(source, head.start, text), declaring=head.declaring)
         is_function = head.routine and head.routine.kind == "function" and not head.rows
         if is_function and not any(map(_may_change_data, body)):
@@ -183,7 +183,7 @@ class _Reader:
         flow, outside = self.flow, list(self.flow.blocks)
         built_in = {name: Variable(name) for name in BUILT_IN_VARIABLES if not self.depth}
         flow.enter(Block(declaring=declaring, variables=built_in | (parameters or {})))
-        reader = _Reader(self.traits, flow, self.depth + 1)
+        reader = _ScriptReader(self.traits, flow, self.depth + 1)
         is_routine = parameters is not None and read_routine_head(Cursor.head(text.text, self.traits))
         pieces = (
             [text] if is_routine else pieces_of(text, self.traits.syntax, lambda: flow.blocks[-1].declaring)
@@ -233,8 +233,8 @@ def _by_verb(head: Cursor) -> Iterable[Action]:
         cursor = head.whole()
         cursor.skip()
         return _READERS.get(verb, objects.read_create)(cursor)
-    if head.at(*flows.CHANGE_CAPTURES):
-        return flows.read_changes(head.whole())
+    if head.at(*pipeline_flows.CHANGE_CAPTURES):
+        return pipeline_flows.read_changes(head.whole())
     if head.at(*bulk_moves.INTO_DIRECTORY):
         return bulk_moves.read_directory(head.whole())
     if verb in WRITE_VERBS or verb in QUERY_STARTS or verb == "(":

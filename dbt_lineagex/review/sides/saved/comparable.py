@@ -36,7 +36,7 @@ class Base(NamedTuple):
 
 
 def comparable_base(saved: Lineage, head: Side, analyze: Callable[[Project], Lineage]) -> Base:
-    traits, declared = traits_of(saved.dialect), {each.key: each for each in head.project.declarations}
+    traits, declared = traits_of(saved.dialect), head.project.by_dbt_id()
     saved = replace(saved, nodes=tuple(_unredacted(node, declared, traits) for node in saved.nodes))
     same_versions = saved.versions == versions()
     verbatim = set(head.project.verbatim)

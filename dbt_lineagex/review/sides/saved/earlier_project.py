@@ -70,7 +70,7 @@ class _EarlierProject:
     """What lineage.json doesn't keep, such as a model's template, is taken to be as it is on the head."""
 
     def __init__(self, saved: Lineage, head: Side) -> None:
-        self.declared = {each.key: each for each in head.project.declarations}
+        self.declared = head.project.by_dbt_id()
         self._unchanged = unchanged_sql(saved, head)
         self._traits = traits_of(saved.dialect)
         self._has_keys = any(node.grain for node in saved.nodes)

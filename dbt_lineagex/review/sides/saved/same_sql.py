@@ -48,9 +48,9 @@ def _starred(sql: str, spans: Sequence[Span]) -> str:
 def with_secrets_of(sql: str, masked: str, traits: Traits) -> str:
     """Edited SQL is taken to have kept its secrets, if it has as many. A note says that this is unsure."""
     secrets, masks = find_secrets(sql, traits), find_secrets(masked, traits)
-    for (start, end), secret in reversed(
-        [*zip(masks, secrets, strict=True)] if len(masks) == len(secrets) else []
-    ):
+    if len(masks) != len(secrets):
+        return masked
+    for (start, end), secret in reversed([*zip(masks, secrets, strict=True)]):
         if not masked[start:end].strip("*\n"):
             masked = masked[:start] + sql[slice(*secret)] + masked[end:]
     return masked
@@ -68,7 +68,7 @@ def unchanged_sql(
     saved: Lineage, head: Side, is_same: Callable[[Node, str, Traits], bool] = was_made_from
 ) -> dict[str, str]:
     """By dbt id, the head's SQL for each model that was saved with the same, as it was in that target."""
-    traits, declared = traits_of(saved.dialect), {each.key: each for each in head.project.declarations}
+    traits, declared = traits_of(saved.dialect), head.project.by_dbt_id()
     twins = [(node, declared[name]) for node in saved.nodes if (name := lasting_name(node)) in declared]
     qualifiers = other_qualifiers((twin.name, Name(n.database, n.schema, n.name)) for n, twin in twins)
     found = {}
