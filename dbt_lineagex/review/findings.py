@@ -280,3 +280,8 @@ class Diff(Whole, frozen=True):
     """Limits of this comparison that a reviewer should know."""
     duplications: tuple[Duplication, ...] = ()
     unproved_tests: tuple[UnprovedTest, ...] = ()
+
+    @property
+    def moved_nodes(self) -> set[str]:
+        """Those that are built into another relation than before."""
+        return {one.id for one in self.nodes_changed if any(each.field == "relation" for each in one.fields)}

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Column, Node, Step
-from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.query.index import sources_of
 from dbt_lineagex.review.compare.links import links
 from dbt_lineagex.review.compare.renamed_nodes import Renames
@@ -120,11 +119,7 @@ def _state(
 
 
 def _steps(node: Node, column: Column) -> list[Step]:
-    def inputs(position: int) -> list[int]:
-        return [read.step for read in node.steps[position].inputs if read.step >= 0]
-
-    positions = reachable([column.step] if column.step >= 0 else [], inputs)
-    return [node.steps[position] for position in positions if node.steps[position].text]
+    return [step for step in node.steps_of(column) if step.text]
 
 
 def _texts(node: Node, column: Column) -> set[str]:

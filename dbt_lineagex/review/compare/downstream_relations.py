@@ -26,7 +26,7 @@ class ReadRelations:
         self.notes: list[str] = []
         self._old, self._new = _offered(base), _offered(head)
         self._before, self._after = Relations(self._old.values()), Relations(self._new.values())
-        self._moved = {c.id for c in diff.nodes_changed if any(f.field == "relation" for f in c.fields)}
+        self._moved = diff.moved_nodes
         stand_ins = [node for node in downstream.nodes if is_relation(node) and not is_built(node)]
         unjoined = [node for node in stand_ins if not self._join(node)]
         self._join_by_name(unjoined, stand_ins, _source_schemas(base))

@@ -70,7 +70,7 @@ class TableChange:
 
 def kept_tables(diff: Diff, base: Lineage, head: Lineage) -> set[str]:
     """The dbt ids of the nodes that are built into the table which the base has left."""
-    moved = {c.id for c in diff.nodes_changed if any(field.field == "relation" for field in c.fields)}
+    moved = diff.moved_nodes
     old, new = (_by_builder(side) for side in (base, head))
     return {
         k for k in old.keys() & new.keys() if new[k].id not in moved and _is_kept(old[k].about, new[k].about)
@@ -195,7 +195,7 @@ class _Table:
             return
         # Where dbt adds the column, it does so after it has run the model's own query.
         is_added = _mode(self.node.about) != "ignore"
-        files = {each.key: each for each in self.project.declarations}
+        files = self.project.by_dbt_id()
         for key in [column] if is_added else reachable([column], copies):
             readers = (
                 index.nodes[each] for each in index.namers[key] if each == self.node.id or not is_added
