@@ -26,12 +26,7 @@ from dbt_lineagex.jobs.output_folder import (
 )
 from dbt_lineagex.jobs.receipt import Published, Receipt, read_receipt, write_receipt
 from dbt_lineagex.outputs.chunks import chunks_of
-from dbt_lineagex.outputs.json_files import (
-    lineage_json,
-    output_json,
-    relations_of,
-    why_no_output_json,
-)
+from dbt_lineagex.outputs.json_files import lineage_json, output_json, relations_of, why_no_output_json
 from dbt_lineagex.outputs.kept_lines import KeptLines
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redaction import Redactor
@@ -82,7 +77,7 @@ def publish(
 
 
 def _write_edits(edits: Edits, last: Receipt, out: Path, cache: Cache) -> Receipt | None:
-    """Analyse only what the edits reach. None if that won't do."""
+    """Analyse only what the edits reach. None if everything must be analysed."""
     has_grown = cache.file_size > _MOST_CACHE_GROWTH * last.cache_size
     if has_grown or not last.sketch or why_no_output_json(last.sketch):
         return None

@@ -8,7 +8,7 @@ from dbt_lineagex.data.lineage import About, Column, Lineage, Node
 
 
 def sketch(lineage: Lineage) -> Lineage:
-    """Of each node, just what the summary, the other nodes' lines and `analyze/dbt/edits.py` need."""
+    """Of each node, just what the summary, the page's numbering and `analyze/dbt/edits.py` need."""
     return replace(lineage, nodes=tuple(map(_sketch, lineage.nodes)))
 
 

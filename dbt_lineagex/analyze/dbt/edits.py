@@ -67,11 +67,9 @@ class Edits:
 
     def uncovered(self) -> Project:
         """The parts of the project that `digests` don't cover. After an edit of these, nothing is kept."""
-        return (
-            self.project
-            if self.project.scripts
-            else replace(self.project, declarations=(), catalog=(), readers=())
-        )
+        if self.project.scripts:
+            return self.project
+        return replace(self.project, declarations=(), catalog=(), readers=())
 
     def update(self, last: Lineage, before: Digests) -> Update | None:
         """`last` may be a sketch. None if all must be analysed: relations come or go, or form a cycle."""
@@ -153,9 +151,7 @@ class Edits:
         for node in earlier.values():
             if node.kind == "external" and node.id not in self._namespace.undeclared:
                 self._namespace.add_undeclared(_name_of(node))
-        is_new = any(
-            node not in earlier or spec.name != _name_of(earlier[node]) for node, spec in specs.items()
-        )
+        is_new = any(one.id not in earlier or one.name != _name_of(earlier[one.id]) for one in specs.values())
         is_gone = not wanted <= specs.keys()
         if is_new or is_gone or node_ids(self._ids) != self._ids or _has_cycle(specs.values()):
             return None
