@@ -37,7 +37,8 @@ from dbt_lineagex.review.compare.untraced import (
 from dbt_lineagex.review.dry_run.engine_breaks import EngineBreaks
 from dbt_lineagex.review.dry_run.plan import plan
 from dbt_lineagex.review.dry_run.run import DryRunner
-from dbt_lineagex.review.findings import Diff
+from dbt_lineagex.review.findings import Diff, worst
+from dbt_lineagex.review.sides.disabled import edited_while_disabled
 from dbt_lineagex.review.sides.edited import with_edits_verbatim
 from dbt_lineagex.review.sides.saved.comparable import Base, comparable_base
 from dbt_lineagex.review.sides.saved.same_sql import lasting_name
@@ -46,6 +47,7 @@ from dbt_lineagex.review.sides.side import Side
 
 _UNSEEN_FORM = "its file changed, and only one of its two forms could be compared"
 _HIDDEN_EDIT = "its SQL changed, and the base has neither that SQL nor fingerprints that can be compared"
+_DISABLED = "{} differs. It is disabled here, but another target or var may enable it."
 _UNCOMPILED = "dbt can't compile it on one side"
 
 
@@ -113,7 +115,7 @@ class _Reviewer:
             old = self._analyze(_in_forms(base, keys))
             incremental, renames = self._following_renames(old, _in_forms(head, keys))
             diff = both_forms(diff, compare(old, incremental, renames, background))
-        diff = with_statements(diff, statements)
+        diff = self._with_disabled(with_statements(diff, statements))
         diff = judged(diff, contract_breaks(diff, project, after))
         diff = self._as_built(diff, before, after, incremental)
         diff = without_doubtful_breaks(diff, before, after, head, include_sql=self.include_sql)
@@ -129,6 +131,14 @@ class _Reviewer:
                 joined = both_forms(joined, later)
             return Review(joined, shown)
         return Review(diff, after)
+
+    def _with_disabled(self, diff: Diff) -> Diff:
+        if self.saved or isinstance(self.base, Lineage):
+            return diff
+        for path in edited_while_disabled(self.base, self.head):
+            verdict = worst(diff.verdict, "changes" if path in self.base.disabled else "additive")
+            diff = replace(diff, verdict=verdict, notes=(*diff.notes, _DISABLED.format(path)))
+        return diff
 
     def _as_built(self, diff: Diff, before: Lineage, after: Lineage, incremental: Lineage) -> Diff:
         """With what only a build would show: the engine's word, and the tables that are there already."""

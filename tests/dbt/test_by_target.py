@@ -19,6 +19,9 @@ select a from t «{{ limit_in_dev(10) }}»
 select target.a, {% for target in targets %}{{ target }} {{ x.target.name }}{% endfor %} {# target.name #}
 select {% if is_incremental() %}a{% endif %} «{% if var('b') %}b{% endif %}»
 select «{% for c in var('cs', []) %}{{ c }},{% endfor %}» «{{ var('a') if x else 1 }}» from {{ var('t', 5) }}
+«{% set ks = dbt_utils.get_column_values(t, 'k') %}» select «{% for k in ks %}{{ k }}{% endfor %}»
+select «{% if load_relation(this) %}a{% endif %}» «{% if run_started_at.day == 1 %}b{% endif %}»
+select '{{ run_started_at }}', {% for statement in all %}{{ statement }}{% endfor %}
 {{ config(enabled=var('on')) }}«{% set n = var('n') %}» select «{{ top(n) }}», «{{ pick(var('k')) }}», var(x)
 """
 

@@ -88,6 +88,8 @@ functions:
     "models/switched.sql": ROWS + "{% if var('vip', false) %} where id > 7{% else %} where id > 8{% endif %}",
     "models/widened.sql": "select 1 as id{% if var('vip', true) %}, 2 as a{% else %}, 2 as b{% endif %}",
     "models/sized.sql": "{{ config(size='wide' if var('vip', false) else 'slim') }}" + ROWS,
+    "models/elsewhere.sql": "{{ config(enabled=target.name == 'main') }} select 41 as id",
+    "models/nowhere.sql": "{{ config(enabled=false) }} select 41 as id",
     "models/topped.sql": ROWS + " {{ top() }}",
     "models/cut.sql": "{{ config(materialized='ephemeral') }}" + ROWS + " {{ in_live() }}",
     "models/stored.sql": "{{ config(materialized='table') }}" + ROWS,
@@ -194,6 +196,8 @@ EDITS = [
     ("dbt_project.yml", "cut: 5", "cut: 6"),
     ("models/switched.sql", "id > 7", "id > 8"),
     ("models/widened.sql", "2 as a", "2 as a, 3 as c"),
+    ("models/elsewhere.sql", "41", "42"),
+    ("models/nowhere.sql", "41", "42"),
     ("models/sized.sql", "wide", "vast"),
     ("macros/m.sql", "limit 33", "limit 34"),
     ("models/by_target.sql", "small", "tiny"),
@@ -348,6 +352,12 @@ def test_each_node_names_the_key_macro_or_var_that_changed_it(review):
     assert {"half", "loaded", "mart", "promised", *CHANGED} - {"f", "lake", "cut"} <= set(
         review["selector"].split()
     )
+
+
+def test_an_edit_of_a_model_that_only_another_target_builds_is_a_change(base, review):
+    assert [note.split()[0] for note in review["notes"] if "disabled" in note] == ["models/elsewhere.sql"]
+    project = branch(base, "disabled", [("models/elsewhere.sql", "41", "42")])
+    assert diff_json(project, "main", "--no-dry-run")["verdict"] == "changes"
 
 
 def test_what_belongs_to_no_node_is_listed_for_the_project(review):

@@ -77,6 +77,7 @@ class BuildInputFinder:
             return Configuration(settings, tuple(sorted(self._in_code(by_target, node.package_name))))
         if self._macros.writes(node.raw_code):
             settings[WRITING_CODE] = node.raw_code
+            settings.pop(BY_TARGET, None)  # It is a part of that.
         package, inputs = node.package_name, set(self._in_settings(settings, node.package_name))
         for macro in self._macros.materialization(node.config.materialized or ""):
             inputs |= self._behind(macro, package)

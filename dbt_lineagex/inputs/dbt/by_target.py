@@ -11,8 +11,15 @@ from dbt_lineagex.data.template_map import TAG
 from dbt_lineagex.sql.jinja import jinja_tokens
 
 _CALLS = ("env_var", "should_full_refresh", "invocation_args_dict", "selected_resources")
+_QUERIES = (
+    *("run_query", "statement", "load_relation", "get_relation", "get_column_values", "get_single_value"),
+    *("get_query_results_as_dict", "get_relations_by_pattern", "get_relations_by_prefix"),
+)
+"""Another target's warehouse may give these other answers."""
 _OBJECTS = ("target", "flags")
-_VAR = re.compile(r"var\s*\(")
+_VALUES = ("var", "run_started_at")
+"""Where one is only printed, the compiled SQL shows it."""
+_WORDS = re.compile("|".join((*_CALLS, *_QUERIES, *_OBJECTS, r"var\s*\(", "run_started_at")))
 _BLOCKS = ("if", "for", "call", "filter", "macro", "with")
 
 
@@ -30,16 +37,17 @@ def asks_for_target(tokens: tuple[str, ...]) -> bool:
     for position, token in enumerate(tokens):
         after = tokens[position + 1 : position + 3]
         is_read = token in _OBJECTS and after[:1] in ((".",), ("[",)) and after[1:] != ("type",)
-        is_var = token == "var" and after[:1] == ("(",) and _steers(tokens, position)
-        if token in _CALLS or is_var or (is_read and tokens[position - 1] != "."):
+        is_query = token in _QUERIES and after[:1] == ("(",)
+        is_value = token in _VALUES and _steers(tokens, position)
+        if token in _CALLS or is_query or is_value or (is_read and tokens[position - 1] != "."):
             return True
     return False
 
 
-def _steers(tokens: tuple[str, ...], var: int) -> bool:
+def _steers(tokens: tuple[str, ...], value: int) -> bool:
     """Whether its tag does more than print it."""
-    rest = takewhile(lambda token: token not in ("{{", "{%"), tokens[var:])
-    return tokens[var - 1] != "{{" or not {"if", "or", "and"}.isdisjoint(rest)
+    rest = takewhile(lambda token: token not in ("{{", "{%"), tokens[value:])
+    return tokens[value - 1] != "{{" or not {"if", "or", "and"}.isdisjoint(rest)
 
 
 def code_by_target(template: str, macros: Collection[str]) -> str:
@@ -47,7 +55,7 @@ def code_by_target(template: str, macros: Collection[str]) -> str:
 
     With them go the variables that they set, wherever those are used, and the ones that they use.
     """
-    if not any(word in template for word in (*_CALLS, *_OBJECTS, *macros)) and not _VAR.search(template):
+    if not (_WORDS.search(template) or any(name in template for name in macros)):
         return ""
     pieces = list(_pieces(template))
     depending, used = set(macros), set[str]()

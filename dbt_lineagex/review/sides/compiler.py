@@ -24,6 +24,7 @@ from dbt_lineagex.review.sides.compile_rounds import (
 )
 from dbt_lineagex.review.sides.copy import Copies, cant_compile
 from dbt_lineagex.review.sides.dbt_program import DbtFailed
+from dbt_lineagex.review.sides.disabled import disabled_models
 from dbt_lineagex.review.sides.faults import faults_in, is_of_the_environment, refusal
 from dbt_lineagex.review.sides.project_files import ProjectFiles
 from dbt_lineagex.review.sides.side import Fault, Side, Unanswered, side_of, sql_of
@@ -55,9 +56,10 @@ def compile_side(
     copy = copies.of(sources, install=install)
     try:
         rounds = start_compiling(copy, copies, cache, catalog=catalog)
-        return _Compilation(
+        side = _Compilation(
             copy, rounds, say, with_catalog, Cache(cache.folder / "columns" if cache else None)
         ).side()
+        return replace(side, disabled=disabled_models(sources, side))
     except DbtFailed as failure:
         message, fault = cant_compile(sources, failure), refusal(str(failure), copy)
         raise (ProjectRefused(message, fault) if fault else InputError(message)) from None

@@ -65,6 +65,8 @@ class Side(Data, frozen=True):
     """The line of each generic test in its YAML file."""
     relations: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
     """Each node's name, as the SQL spells it."""
+    disabled: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    """A hash of each disabled model's file, by its path. Only a side that the review compiles has them."""
     faults: tuple[Fault, ...] = ()
     unanswered: tuple[Unanswered, ...] = ()
     notes: tuple[str, ...] = ()
