@@ -70,8 +70,12 @@ def _wholly_read(index: Index) -> set[str]:
 
 
 def _may_read_any(reader: Node, node: Node) -> bool:
-    """Its SQL wasn't all read, or it has a star over columns that aren't all known."""
-    return bool(hidden_reads(reader)) or not (reader.complete or node.complete)
+    """Its SQL wasn't all read, or it has a star over columns that aren't all known.
+
+    Those may be a function's, as in `(f(t)).*`. No column of the result then shows that it reads all of t.
+    """
+    of_function = any(found.code == "unexpanded_star" and not found.subject for found in reader.diagnostics)
+    return bool(hidden_reads(reader)) or not (reader.complete or (node.complete and not of_function))
 
 
 def _is_result(node: Node) -> bool:

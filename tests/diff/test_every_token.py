@@ -67,6 +67,11 @@ oracle select /*+ «full→index»(t) */ x from raw.t
 flink select x from raw.t /*+ OPTIONS('scan.startup.mode' = '«earliest→latest»-offset') */
 clickhouse select t.x from raw.t «→global» join raw.u on t.x = u.x
 clickhouse select x from raw.t format «CSV→TSV»
+bigquery select «x | y & 1→(x | y) & 1» as a from raw.t
+bigquery select «k→x | y» & 1 as a from (select x, y, x | y as k from raw.t)
+oracle select «x || y + 1→x || (y + 1)» as a from raw.t
+oracle select x from «(select x, y, rownum r from raw.t) where r→raw.t where rownum» < 5 and y > 1
+snowflake select «r from (select seq4() r, y from raw.t)→seq4() r from raw.t» where y > 1
 bigquery select struct(x as «k→K») as a from raw.t
 bigquery select struct(«t.x→t.X») as a from raw.t
 bigquery select struct<«k→K» int64>(x) as a from raw.t

@@ -53,6 +53,10 @@ def test_what_an_unexpanded_star_may_read_is_not_listed():
     assert listed(lineage)[0] == {}
 
 
+def test_a_whole_row_is_read_although_no_known_column_comes_of_it():
+    assert listed(small({"s.t": "select (cleaned(x)).* from raw.x x"}))[0] == {}
+
+
 def test_a_model_that_only_reads_itself_is_final():
     lineage = small({"s.t": "select a, b, c from raw.x where a > (select max(t.a) from s.t)"})
     assert listed(lineage) == [{}, {"s.t": "b c"}]

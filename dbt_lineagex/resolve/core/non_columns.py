@@ -51,7 +51,9 @@ def pseudo_column(parts: Sequence[exp.Expr], keys: Sequence[str], scope: Scope) 
         return None
     if word == "level" and not (part.parent_select and part.parent_select.args.get("connect")):
         return None
-    return Value(apply(".".join(keys), [], place=rows.fingerprint))
+    # In WHERE, `rownum` counts only the rows that have passed, unlike a subquery's that WHERE reads.
+    in_filter = word == "rownum" and type(part.find_ancestor(exp.Where, exp.Select)) is exp.Where
+    return Value(apply(".".join(keys), [], place=rows.fingerprint + " in filter" * in_filter))
 
 
 def missing_value(parts: Sequence[exp.Expr], scope: Scope, relation: Relation | None, at: int) -> Value:

@@ -60,6 +60,12 @@ _USUAL: dict[type, str] = {
 }
 _CLAUSES = ("from_", "joins", "where", "group", "having", "windows", "qualify", "order", "limit", "offset")
 """In their usual order. sqlglot takes them in any, and most engines don't."""
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div)
+"""All engines rank these alike."""
+_OPERATORS = (
+    *(*_ARITHMETIC, exp.Mod, exp.IntDiv, exp.Pow, exp.DPipe, exp.JSONExtract, exp.JSONExtractScalar),
+    *(exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor, exp.BitwiseLeftShift, exp.BitwiseRightShift),
+)
 _NAMING_FIELDS = (exp.Alias, exp.PropertyEQ, exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
 """The case of the name counts in `struct(a as K)`, `struct<K int>` and OPENJSON's `with (K int)`."""
 _RESERVED = words(
@@ -136,6 +142,8 @@ class Verbatim:
         if isinstance(node, (exp.Func, exp.DataType)):
             name, bracket, rest = text.partition(" (")
             text = self._traits.usual_name(name) + bracket + rest
+        if _may_be_misread(node):
+            return f"{text} without brackets"
         if any(id(part) in texts for part in spelling if not isinstance(part, str)):
             return text
         return "" if self._is_usual(node, text, is_read) else text
@@ -152,6 +160,16 @@ class Verbatim:
         if text == _COVERED or (type(node) is exp.Cast and text == "_ : : _" and self._traits.colon_casts):
             return True
         return type(node) in _USUAL and re.fullmatch(_USUAL[type(node)], text) is not None
+
+
+def _may_be_misread(node: exp.Expr) -> bool:
+    """sqlglot reads `a | b & c` as `(a | b) & c`, and BigQuery doesn't. So there the brackets count."""
+    return isinstance(node, _OPERATORS) and any(
+        isinstance(side, _OPERATORS)
+        and type(side) is not type(node)
+        and not (isinstance(side, _ARITHMETIC) and isinstance(node, _ARITHMETIC))
+        for side in (node.this, node.expression)
+    )
 
 
 def _means_only_its_binding(name: exp.Expr, tokens: list[str]) -> bool:

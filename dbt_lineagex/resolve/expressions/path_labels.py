@@ -22,7 +22,9 @@ def path_of(keys: Iterable[exp.Expr]) -> tuple[str, bool]:
 
 
 def _names(key: exp.Expr) -> Iterator[str | None]:
-    if isinstance(key, (exp.JSONPath, exp.Array)):
+    if isinstance(key, exp.Array) and isinstance(key.parent, (exp.JSONExtract, exp.JSONExtractScalar)):
+        yield None  # DuckDB's list of paths. Only after Postgres's `#>` is an array one path.
+    elif isinstance(key, (exp.JSONPath, exp.Array)):
         yield from (name for part in key.expressions for name in _names(part))
     elif isinstance(key, exp.JSONPathKey):
         yield key.this if isinstance(key.this, str) else None

@@ -195,7 +195,8 @@ class ExpressionReader:
 
     def use_star(self, node: exp.Expr, kind: Kind, around: Around) -> Term:
         """A star as an argument is a whole row, except in `count(*)` and a pattern's `count(a.*)`."""
-        if type(node) is exp.Star and around and self.scope.walk.functions.get(around[-1]).counts_rows:
+        is_bare = type(node) is exp.Star and type(node.parent) is not exp.Distinct
+        if is_bare and around and self.scope.walk.functions.get(around[-1]).counts_rows:
             return Term("*")
         if self.scope.any_qualifier:
             return Term(f"rows {printed(node)}")

@@ -9,6 +9,7 @@ from dbt_lineagex.data.edges import Kind
 from dbt_lineagex.resolve.core.excerpts import Place, printed
 from dbt_lineagex.resolve.core.key_facts import NO_FACTS, ONE_ROW
 from dbt_lineagex.resolve.core.lookup import find, is_outer, note_named
+from dbt_lineagex.resolve.core.members import mixed
 from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause, Rows
 from dbt_lineagex.resolve.core.scope import AliasLookup, Scope, SelectNotes
@@ -143,10 +144,13 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
     if (form := node.args.get("for_")) and (name := form.text("kind").lower()) in ("xml", "json"):
         reader = ExpressionReader(scope)
         row = reader.use_row(output, node, Kind.aggregation, ())
+        options = {option.name.lower() for option in form.find_all(exp.Var, exp.Anonymous)}
+        if not options.isdisjoint(("auto", "root")):  # The columns are then no fields of the top level.
+            reader.uses[:] = map(mixed, reader.uses)
         # AUTO names and nests the elements after the FROM items, so no rewrite is sure to keep them.
-        is_auto = any(option.name.lower() == "auto" for option in form.find_all(exp.Var))
         typed = printed(form).lower(), [item.output_name for item in node.expressions if not item.is_star]
-        term = apply(repr(printed(node) if is_auto else typed), [row], place=output.rows.fingerprint)
+        label = repr(printed(node) if "auto" in options else typed)
+        term = apply(label, [row], place=output.rows.fingerprint)
         value = reader.step(term, name, Place(form, label=f"FOR {name.upper()}"))
         return Relation([scope.walk.field(name, value)], output.rows)
     if excluded := node.args.get("exclude"):
