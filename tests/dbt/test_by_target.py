@@ -22,6 +22,9 @@ select «{% for c in var('cs', []) %}{{ c }},{% endfor %}» «{{ var('a') if x e
 «{% set ks = dbt_utils.get_column_values(t, 'k') %}» select «{% for k in ks %}{{ k }}{% endfor %}»
 select «{% if load_relation(this) %}a{% endif %}» «{% if run_started_at.day == 1 %}b{% endif %}»
 select '{{ run_started_at }}', {% for statement in all %}{{ statement }}{% endfor %}
+«{% set t = target %}» select «{% if t.name == 'p' %}a{% endif %}» «{{ cap(target) }}» {{ f(target=1) }}
+«{% set a, b = 1, target.name %}» select «{% if b == 'p' %}a{% endif %}»
+select «{% if this.schema == 'p' %}a{% endif %}» from {{ this.schema }}.{{ f(this) }}
 {{ config(enabled=var('on')) }}«{% set n = var('n') %}» select «{{ top(n) }}», «{{ pick(var('k')) }}», var(x)
 """
 

@@ -27,7 +27,8 @@ flags: {use_colors: false, require_explicit_package_overrides_for_builtin_materi
 dispatch: [{macro_namespace: kit, search_order: [patches, kit]}]
 on-run-start: ["create or replace macro vat(x) as x * {{ var('rate') }}"]
 on-run-end: ["{{ tidy() }}"]
-vars: {cut: 5, keep: 1, rate: 1.19, spare: 1, api_key: hunter2, least: 0, window: 7}
+vars: {cut: 5, keep: 1, rate: 1.19, spare: 1, api_key: hunter2, least: 0, window: 7,
+  most: "{{ 55 if target.name == 'main' else 1 }}"}
 models:
   p:
     +materialized: view
@@ -90,6 +91,7 @@ functions:
     "models/sized.sql": "{{ config(size='wide' if var('vip', false) else 'slim') }}" + ROWS,
     "models/elsewhere.sql": "{{ config(enabled=target.name == 'main') }} select 41 as id",
     "models/nowhere.sql": "{{ config(enabled=false) }} select 41 as id",
+    "models/capped.sql": ROWS + " limit {{ var('most') }}",
     "models/topped.sql": ROWS + " {{ top() }}",
     "models/cut.sql": "{{ config(materialized='ephemeral') }}" + ROWS + " {{ in_live() }}",
     "models/stored.sql": "{{ config(materialized='table') }}" + ROWS,
@@ -198,6 +200,7 @@ EDITS = [
     ("models/widened.sql", "2 as a", "2 as a, 3 as c"),
     ("models/elsewhere.sql", "41", "42"),
     ("models/nowhere.sql", "41", "42"),
+    ("dbt_project.yml", "55 if", "56 if"),
     ("models/sized.sql", "wide", "vast"),
     ("macros/m.sql", "limit 33", "limit 34"),
     ("models/by_target.sql", "small", "tiny"),
@@ -235,6 +238,7 @@ CHANGED = {
     "switched": [BY_TARGET],
     "widened": [],
     "sized": ["size as written"],
+    "capped": ["var most"],
     "topped": ["macro top"],
     "cut": ["var cut"],
     "stored": [OVERRIDE],

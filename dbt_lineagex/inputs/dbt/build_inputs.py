@@ -16,7 +16,7 @@ from dbt_lineagex.data.setting_names import AS_WRITTEN, BY_TARGET, HOOKS, WRITIN
 from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.inputs.dbt.artefact_files import configured
 from dbt_lineagex.inputs.dbt.artefacts import Configured, Manifest, ManifestFunction, ManifestNode
-from dbt_lineagex.inputs.dbt.by_target import code_by_target
+from dbt_lineagex.inputs.dbt.by_target import asks_for_target, code_by_target
 from dbt_lineagex.inputs.dbt.config import (
     Configuration,
     as_text,
@@ -52,8 +52,15 @@ class BuildInputFinder:
         self._variables = self._scoped(project_file.variables if project_file else {})
         functions = {key: function.name for key, function in manifest.functions.items()}
         owners = manifest.metadata.adapter_type, manifest.project_id, sorted(macros.packages)
+        self._by_target = sorted(
+            name
+            for name, value in self._variables.items()
+            if isinstance(value, str) and asks_for_target(jinja_tokens(value))
+        )
+        """The vars whose own Jinja asks for the target, so that even printing one shows only a part of it."""
+        variables = sorted(self._variables), self._by_target
         self.environment = digest(
-            (owners, sorted(manifest.macros.items()), search_orders, sorted(self._variables), functions)
+            (owners, sorted(manifest.macros.items()), search_orders, variables, functions)
         )
         """A digest of all that the names of a resource's inputs depend on, beside the resource itself."""
         self._macro_named = {self._macro(macro): macro for macro in macros.code}
@@ -73,12 +80,14 @@ class BuildInputFinder:
         settings = relation_settings(node, written)
         if by_target := code_by_target(node.raw_code, self._macros.by_target):
             settings[BY_TARGET] = by_target
+        package = node.package_name
+        inputs = {f"var {name}" for name in self._by_target if f"'{name}'" in jinja_tokens(node.raw_code)}
         if _runs_nothing(node):
-            return Configuration(settings, tuple(sorted(self._in_code(by_target, node.package_name))))
+            return Configuration(settings, tuple(sorted(inputs | self._in_code(by_target, package))))
         if self._macros.writes(node.raw_code):
             settings[WRITING_CODE] = node.raw_code
             settings.pop(BY_TARGET, None)  # It is a part of that.
-        package, inputs = node.package_name, set(self._in_settings(settings, node.package_name))
+        inputs.update(self._in_settings(settings, package))
         for macro in self._macros.materialization(node.config.materialized or ""):
             inputs |= self._behind(macro, package)
         inputs |= self._in_code(_calls_by_dbt(node, settings), package)

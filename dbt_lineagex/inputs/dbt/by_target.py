@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from dbt_lineagex.data.template_map import TAG
@@ -19,7 +19,8 @@ _QUERIES = (
 _OBJECTS = ("target", "flags")
 _VALUES = ("var", "run_started_at")
 """Where one is only printed, the compiled SQL shows it."""
-_WORDS = re.compile("|".join((*_CALLS, *_QUERIES, *_OBJECTS, r"var\s*\(", "run_started_at")))
+_NAMES = frozenset((*_CALLS, *_QUERIES, *_OBJECTS, *_VALUES, "this"))
+_WORDS = re.compile("|".join((*_CALLS, *_QUERIES, *_OBJECTS, r"var\s*\(", "run_started_at", r"this\.")))
 _BLOCKS = ("if", "for", "call", "filter", "macro", "with")
 
 
@@ -34,14 +35,20 @@ class _Piece(NamedTuple):
 
 def asks_for_target(tokens: tuple[str, ...]) -> bool:
     """`target.type` is the same in every target, and the compiled SQL shows all of `{{ var('a') }}`."""
-    for position, token in enumerate(tokens):
-        after = tokens[position + 1 : position + 3]
-        is_read = token in _OBJECTS and after[:1] in ((".",), ("[",)) and after[1:] != ("type",)
-        is_query = token in _QUERIES and after[:1] == ("(",)
-        is_value = token in _VALUES and _steers(tokens, position)
-        if token in _CALLS or is_query or is_value or (is_read and tokens[position - 1] != "."):
-            return True
-    return False
+    return any(_asks(tokens, position) for position, token in enumerate(tokens) if token in _NAMES)
+
+
+def _asks(tokens: tuple[str, ...], position: int) -> bool:
+    before, token, after = tokens[position - 1], tokens[position], tokens[position + 1 : position + 3]
+    if token in _OBJECTS:
+        is_read = after[:1] in ((".",), ("[",))
+        is_handed_on = before in ("=", "(", ",") and after[:1] != ("=",)
+        return before != "." and after[1:] != ("type",) if is_read else is_handed_on
+    if token == "this":
+        return after in ((".", "schema"), (".", "database")) and _steers(tokens, position)
+    if token in _VALUES:
+        return _steers(tokens, position)
+    return token in _CALLS or after[:1] == ("(",)
 
 
 def _steers(tokens: tuple[str, ...], value: int) -> bool:
@@ -80,10 +87,12 @@ def code_by_target(template: str, macros: Collection[str]) -> str:
 
 
 def _assigned(tokens: tuple[str, ...]) -> Iterator[str]:
-    """`{% set a = 1 %}` and `{% do a.append(1) %}` both give `a`."""
-    for opener, keyword, name, after in zip(tokens, tokens[1:], tokens[2:], (*tokens[3:], ""), strict=False):
-        if opener == "{%" and (keyword == "set" or (keyword, after) == ("do", ".")):
-            yield name
+    """`{% set a = 1 %}` and `{% do a.append(1) %}` both give `a`, and `{% set a, b = c %}` also `b`."""
+    for at, pair in enumerate(pairwise(tokens), 2):
+        if pair == ("{%", "set") or (pair == ("{%", "do") and tokens[at + 1 : at + 2] == (".",)):
+            yield from tokens[at : at + 1]
+            while tokens[(at := at + 2) - 1 : at] == (",",):
+                yield from tokens[at : at + 1]
 
 
 def _pieces(template: str) -> Iterator[_Piece]:
