@@ -60,8 +60,8 @@ class NodeFiles:
 
     def _content(self, node: ManifestNode, size: int) -> bytes:
         # The project may have moved since dbt recorded where it was.
-        folders: list[Path | str | None] = [self._packages.get(node.package_name, self._root), node.root_path]
-        for folder in filter(None, folders):
+        recorded = Path(node.root_path) if node.root_path else None
+        for folder in filter(None, (self._packages.get(node.package_name, self._root), recorded)):
             path = os.path.join(folder, node.original_file_path.replace("\\", "/"))
             with suppress(OSError, ValueError):
                 if os.path.isfile(path):
