@@ -25,15 +25,20 @@ def test_a_damaged_script_is_traced_and_reviewed_or_refused_with_a_reason(dialec
     [
         ("databricks", "create view v as select 1 from lateral .f(1) as e (n)", "unsupported"),
         ("postgres", "create view v as select 1 from t, lateral .s.f(a) as e", "unsupported"),
+        ("bigquery", "create view v as from t |> set a = |> drop a", "parse_error"),
+        ("bigquery", "create view v as from t |> set = a", "parse_error"),
+        ("bigquery", "create view v as select * from t unpivot (n for )", "unsupported"),
+        ("snowflake", "create view v as select * from t pivot (sum(a) for )", "unsupported"),
+        ("duckdb", "create view v as pivot t using sum(a)", "unsupported"),
         ("hive", "from t insert into table t select a insert into table t", "parse_error"),
         ("hive", "from t insert into table t values (1)", "parse_error"),
         ("postgres", "update t set () = row(a, a)", "unsupported"),
         ("postgres", "update t set () = (select 1 as a)", "unsupported"),
     ],
 )
-def test_a_missing_part_that_sqlglot_accepts_is_reported(dialect, sql, code):
+def test_a_statement_that_lacks_a_part_is_reported(dialect, sql, code):
     traced = trace_files({"case": f"create table t (a int); {sql}"}, dialect=dialect)
-    assert {found for found, _, _ in traced.problems} == {code}
+    assert {found for found, _, _ in traced.problems} - {"unexpanded_star"} == {code}
 
 
 def test_a_negated_star_is_an_expression_and_not_a_filter_of_names():
@@ -44,3 +49,10 @@ def test_a_negated_star_is_an_expression_and_not_a_filter_of_names():
 def test_a_delete_that_names_no_table_changes_none():
     traced = trace_files({"case": "create table t (a int); delete * values a where a"}, dialect="exasol")
     assert (traced.problems, [node.referenced for node in traced.lineage.nodes]) == ([], [()])
+
+
+def test_a_wrong_position_in_a_function_s_body_is_no_sure_error():
+    function = "create function f() returns table (a int) as 'select a from t order by 5' language sql"
+    traced = trace_files({"case": f"create table t (a int); {function}; create view v as select a from f()"})
+    assert "unsupported" in {code for code, _, _ in traced.problems}
+    assert internal_errors(traced.lineage) == []

@@ -326,6 +326,11 @@ def test_a_base_saved_without_metrics_is_a_note_and_they_can_still_break(older, 
     }
 
 
+def test_a_metric_whose_path_can_be_no_file_s_is_still_traced(older):
+    damaged = edited(older, "metric.revenue", '"original_file_path": "', '"original_file_path": "\\u0000')
+    assert next(node for node in analyze(project_of(damaged)).nodes if node.id == "metric:revenue").resolved
+
+
 @pytest.mark.parametrize("spec", ["older", "newer"])
 def test_a_damaged_semantic_layer_is_traced_or_refused_with_a_reason(spec, request):
     manifest = request.getfixturevalue(spec)

@@ -21,7 +21,7 @@ def yaml_lines(path: Path) -> dict[Entry, dict[str, int]]:
 
     try:
         root = yaml.compose(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (OSError, yaml.YAMLError, RecursionError):
+    except (OSError, ValueError, yaml.YAMLError, RecursionError):
         return {}
     lines: dict[Entry, dict[str, int]] = {}
     for outermost in _children(root):

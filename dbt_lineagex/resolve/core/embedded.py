@@ -68,7 +68,8 @@ def embedding(
 
 def _holds_for_caller(found: Diagnostic, walk: Walk) -> bool:
     """Such SQL may see names that we don't, so its only sure error is a column that a table lacks."""
-    return found.severity != "error" or (found.code == "missing_column" and found.subject[0] in walk.tables)
+    is_of_a_table = any(table in walk.tables for table in found.subject[:1])
+    return found.severity != "error" or (found.code == "missing_column" and is_of_a_table)
 
 
 def unread(name: str, call: exp.Expr, walk: Walk) -> Value:

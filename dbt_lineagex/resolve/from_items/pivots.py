@@ -20,14 +20,24 @@ from dbt_lineagex.resolve.core.terms import Term, apply
 from dbt_lineagex.resolve.core.values import Value, combination
 from dbt_lineagex.resolve.expressions import ExpressionReader, item_field
 from dbt_lineagex.resolve.from_items.aliases import aliased
+from dbt_lineagex.resolve.select.stars import unsupported_relation
 
 
 def pivoted(sources: Sources, pivots: Sequence[exp.Pivot] | None, scope: Scope) -> Sources:
     for node in pivots or ():
-        rule = _unpivot if node.args.get("unpivot") else _pivot
+        rule = _without_keys if not _keys(node) else _unpivot if node.args.get("unpivot") else _pivot
         name = sources.named[0].name if len(sources.named) == 1 else ()
         sources = aliased(rule(node, scope.with_sources(sources)), node, scope, name)
     return sources
+
+
+def _keys(node: exp.Pivot) -> Sequence[exp.Expr]:
+    """What follows FOR, or ON in DuckDB's own form."""
+    return node.expressions if node.this else node.args.get("fields") or []
+
+
+def _without_keys(node: exp.Pivot, scope: Scope) -> Relation:
+    return unsupported_relation("a PIVOT or UNPIVOT without ON or FOR", node, scope)
 
 
 def _kept(scope: Scope, used: Sequence[Value]) -> tuple[list[Field], list[Rest]]:
@@ -42,7 +52,7 @@ def _kept(scope: Scope, used: Sequence[Value]) -> tuple[list[Field], list[Rest]]
 def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
     # DuckDB's own form is PIVOT t ON keys USING aggregates.
     simplified = node.this is not None
-    keys = node.expressions if simplified else node.args.get("fields") or []
+    keys = _keys(node)
     aggregates = (node.args.get("using") or [exp.Count(this=exp.Star())]) if simplified else node.expressions
     cells, used = [], []
     for aggregate in aggregates:

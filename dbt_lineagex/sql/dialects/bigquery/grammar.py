@@ -45,9 +45,9 @@ class Workarounds(BracketedJoins, QueryArguments, ChainedCalls, CommonWorkaround
 
     def _parse_set_item(self) -> exp.Expr:
         name = self._parse_id_var()
-        if not self._match(TokenType.EQ):
-            self.raise_error("Expected =")
-        return exp.Alias(this=self._parse_disjunction(), alias=name)
+        if not (name and self._match(TokenType.EQ)):
+            self.raise_error("Expected a name and =")
+        return self.expression(exp.Alias(this=self._parse_disjunction(), alias=name))
 
     @workaround("select with(v as a + 1, v * b) from t")
     def _parse_primary(self) -> exp.Expr | None:
