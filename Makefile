@@ -9,7 +9,7 @@ export DO_NOT_TRACK := 1
 # Without cached bytecode, dbt takes seconds longer at every start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench setup programs dbt-envs zetasql firefox
+.PHONY: demo test lint bench bench-plain setup programs dbt-envs zetasql firefox
 
 demo: .venv/demo-installed
 	cd integration_project && ../$(BIN)/dbt deps --quiet && ../$(BIN)/dbt build --profiles-dir . --target duckdb
@@ -26,6 +26,12 @@ lint: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks.run $(ARGS)
+
+# The same without the extra `fast`.
+bench-plain: .venv/dev-installed
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venvs/plain
+	$(UV) pip install --quiet --python .venvs/plain --editable ".[dbt-duckdb,duckdb]" --group dev
+	.venvs/plain/bin/python -m benchmarks.run $(ARGS)
 
 # These don't depend on one another, so they are installed side by side.
 setup: .venv/dev-installed

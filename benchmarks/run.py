@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks import hook, page, plain_sql, review
 from benchmarks.timing import Command, Rounds, peak_megabytes
 from dbt_lineagex.data.collector import collector_paused
-from dbt_lineagex.data.version import sqlglot_version
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.inputs.lineage_file import read_lineage
 from dbt_lineagex.jobs.publish import publish, state_folder
 from tests.support.browser import running_browser
@@ -75,23 +75,39 @@ def cold(folder: Path) -> Command:
     return build(folder, before=forget)
 
 
-def with_one_edit(folder: Path) -> str:
-    """A manifest in which the model of median length has one more filter."""
+def with_edits(folder: Path) -> tuple[str, str]:
+    """Two manifests. In the first, the model of median length has one more filter.
+
+    In the second, the model with the most descendants has one more column too.
+    """
     manifest = json.loads((folder / "manifest.json").read_bytes())
     models = [node for node in manifest["nodes"].values() if node["resource_type"] == "model"]
-    model = sorted(models, key=lambda node: len(node["compiled_code"]))[len(models) // 2]
-    model["compiled_code"] = f"select * from (\n{model['compiled_code']}\n) as edited where 1 = 1"
-    (folder / "edited.json").write_text(json.dumps(manifest))
-    return "edited.json"
+
+    def edit(model: dict, query: str, name: str) -> str:
+        model["compiled_code"] = query.format(model["compiled_code"])
+        (folder / name).write_text(json.dumps(manifest))
+        return name
+
+    children = manifest["child_map"]
+    median = sorted(models, key=lambda node: len(node["compiled_code"]))[len(models) // 2]
+    most_read = max(
+        models, key=lambda node: len(reachable([node["unique_id"]], lambda key: children.get(key, ())))
+    )
+    return (
+        edit(median, "select * from (\n{}\n) as edited where 1 = 1", "edited.json"),
+        edit(most_read, "select *, 1 as added from (\n{}\n) as edited", "widened.json"),
+    )
 
 
 def speed(runs: int) -> None:
     folder = project(2)
+    filtered, widened = with_edits(folder)
     commands = {
         "The floor": floor(folder),
         "Cold": cold(folder),
         "Nothing changed": build(folder),
-        "One model changed": build(folder, with_one_edit(folder)),
+        "One model changed": build(folder, filtered),
+        "A column added far upstream": build(folder, widened),
     }
     rounds = Rounds(commands, runs)
     for name, command in commands.items():
@@ -112,15 +128,13 @@ def environment(name: str, *packages: str | Path) -> Path:
 
 
 def gains(runs: int) -> None:
-    """What the workers and compiled sqlglot each save on a cold build."""
+    """What the workers save on a cold build."""
     usual = cold(project(2))
-    plain = environment("plain", "--editable", ROOT, f"sqlglot=={sqlglot_version()}")
     commands = {
         "Cold": usual,
         "Without workers": Command(
             [sys.executable, "-c", WITHOUT_WORKERS, *usual.arguments[1:]], usual.before
         ),
-        "With plain sqlglot": Command([plain / "bin/dbt-lineagex", *usual.arguments[1:]], usual.before),
     }
     rounds = Rounds(commands, runs)
     for name, command in commands.items():
