@@ -44,6 +44,7 @@ from dbt_lineagex.review.sides.saved.comparable import Base, comparable_base
 from dbt_lineagex.review.sides.saved.same_sql import lasting_name
 from dbt_lineagex.review.sides.shared_catalog import as_declared, with_catalog_of, with_same_roots
 from dbt_lineagex.review.sides.side import Side
+from dbt_lineagex.review.sides.source_names import with_source_names
 
 _UNSEEN_FORM = "its file changed, and only one of its two forms could be compared"
 _HIDDEN_EDIT = "its SQL changed, and the base has neither that SQL nor fingerprints that can be compared"
@@ -78,7 +79,7 @@ def review(
         )
     else:
         projects = [as_declared(each, contracts=True) for each in with_same_roots(base.project, head.project)]
-        base, head = replace(base, project=projects[0]), replace(head, project=projects[1])
+        base, head = with_source_names(replace(base, project=projects[0]), replace(head, project=projects[1]))
     base, head = with_edits_verbatim(base, head)
     return _Reviewer(base, head, saved, include_sql, engine, downstream, cache or Cache()).review()
 

@@ -27,7 +27,7 @@ flags: {use_colors: false, require_explicit_package_overrides_for_builtin_materi
 dispatch: [{macro_namespace: kit, search_order: [patches, kit]}]
 on-run-start: ["create or replace macro vat(x) as x * {{ var('rate') }}"]
 on-run-end: ["{{ tidy() }}"]
-vars: {cut: 5, keep: 1, rate: 1.19, spare: 1, api_key: hunter2, least: 0, window: 7,
+vars: {cut: 5, keep: 1, rate: 1.19, spare: 1, api_key: hunter2, least: 0, window: 7, vault: old,
   most: "{{ 55 if target.name == 'main' else 1 }}"}
 models:
   p:
@@ -119,9 +119,16 @@ sources:
   - name: files
     tables:
       - {name: f, config: {meta: {external_location: "{month}.csv", month: jan, owner: Ann}}}
+      - {name: named, identifier: "{{ 'v1' if target.name == 'main' else 'named' }}"}
       - {name: lake, external: {location: "s3://lake/2024"}}
       - name: fresh
         config: {loaded_at_field: at, freshness: {error_after: {count: 1, period: day}}}
+  - name: zone
+    schema: "{{ 'eu' if target.name == 'main' else 'raw' }}"
+    tables: [{name: zoned}]
+  - name: vault
+    database: "{{ var('vault') if target.name == 'main' else 'db' }}"
+    tables: [{name: locked}]
 models:
   - name: guarded
     description: Old words
@@ -206,6 +213,8 @@ EDITS = [
     ("models/by_target.sql", "small", "tiny"),
     ("tests/is_small.sql", "100", "1000"),
     ("models/s.yml", "month: jan", "month: feb"),
+    ("models/s.yml", "'eu' if", "'us' if"),
+    ("dbt_project.yml", "vault: old", "vault: new"),
     ("models/s.yml", "lake/2024", "lake/2025"),
     ("models/s.yml", "count: 1", "count: 9"),
     ("models/s.yml", "access: public, tags: [nightly], grants: {select: [bi]}", "grants: {select: [all]}"),
@@ -251,6 +260,8 @@ CHANGED = {
     "forecast": ["days", OVERRIDE],
     "f": ["external_location"],
     "lake": ["external"],
+    "zoned": ["schema as written"],
+    "locked": ["var vault"],
     "stg_new": ["name", "path", "relation"],
 }
 
@@ -353,7 +364,7 @@ def test_each_node_names_the_key_macro_or_var_that_changed_it(review):
         "prod.halved",
         "prod.widened",
     ]
-    assert {"half", "loaded", "mart", "promised", *CHANGED} - {"f", "lake", "cut"} <= set(
+    assert {"half", "loaded", "mart", "promised", *CHANGED} - {"f", "lake", "zoned", "locked", "cut"} <= set(
         review["selector"].split()
     )
 
@@ -362,6 +373,11 @@ def test_an_edit_of_a_model_that_only_another_target_builds_is_a_change(base, re
     assert [note.split()[0] for note in review["notes"] if "disabled" in note] == ["models/elsewhere.sql"]
     project = branch(base, "disabled", [("models/elsewhere.sql", "41", "42")])
     assert diff_json(project, "main", "--no-dry-run")["verdict"] == "changes"
+
+
+def test_an_edit_of_the_identifier_that_a_source_has_in_another_target_is_a_change(base):
+    diff = diff_json(branch(base, "identifier", [("models/s.yml", "'v1'", "'v2'")]), "main", "--no-dry-run")
+    assert (diff["verdict"], fields_by_node(diff)) == ("changes", {"named": ["identifier as written"]})
 
 
 def test_what_belongs_to_no_node_is_listed_for_the_project(review):

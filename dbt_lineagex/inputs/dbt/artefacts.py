@@ -241,6 +241,8 @@ class Configured(Part, frozen=True):
     access: Any = None
     constraints: Any = None
     # A source's
+    unrendered_database: Any = None
+    unrendered_schema: Any = None
     source_meta: Any = None
     external: Any = None
     freshness: Any = None

@@ -83,6 +83,7 @@ class BuildInputFinder:
         package = node.package_name
         inputs = {f"var {name}" for name in self._by_target if f"'{name}'" in jinja_tokens(node.raw_code)}
         if _runs_nothing(node):
+            inputs.update(self._in_settings({k: v for k, v in settings.items() if AS_WRITTEN in k}, package))
             return Configuration(settings, tuple(sorted(inputs | self._in_code(by_target, package))))
         if self._macros.writes(node.raw_code):
             settings[WRITING_CODE] = node.raw_code

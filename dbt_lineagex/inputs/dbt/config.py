@@ -123,10 +123,17 @@ def relation_settings(node: ManifestNode, written: Configured) -> dict[str, str]
         values["contract.alias_types"] = False
     if node.resource_type == "source":
         values |= _location(node, written)
+        values |= names_as_written(database=written.unrendered_database, schema=written.unrendered_schema)
     makes_types = not values.keys().isdisjoint(("contract", "external", "plugin"))
     for name, column in written.columns.items():
         values.update((column_setting(name, key), value) for key, value in _column(column, makes_types))
     return _texts(values)
+
+
+def names_as_written(**names: Any) -> dict[str, str]:
+    """Those parts of a source's name whose Jinja may give another in another target or run."""
+    with_jinja = ((part, text) for part, text in names.items() if isinstance(text, str) and "{" in text)
+    return {part + AS_WRITTEN: text for part, text in with_jinja if _may_differ(jinja_tokens(text))}
 
 
 def test_settings(written: Configured, code: str) -> dict[str, str]:

@@ -28,6 +28,7 @@ from dbt_lineagex.review.sides.disabled import disabled_models
 from dbt_lineagex.review.sides.faults import faults_in, is_of_the_environment, refusal
 from dbt_lineagex.review.sides.project_files import ProjectFiles
 from dbt_lineagex.review.sides.side import Fault, Side, Unanswered, side_of, sql_of
+from dbt_lineagex.review.sides.source_names import source_names
 from dbt_lineagex.sql.dialects import traits_of
 
 WithCatalog = Callable[[Project], Project]
@@ -59,7 +60,7 @@ def compile_side(
         side = _Compilation(
             copy, rounds, say, with_catalog, Cache(cache.folder / "columns" if cache else None)
         ).side()
-        return replace(side, disabled=disabled_models(sources, side))
+        return replace(side, disabled=disabled_models(sources, side), source_names=source_names(sources))
     except DbtFailed as failure:
         message, fault = cant_compile(sources, failure), refusal(str(failure), copy)
         raise (ProjectRefused(message, fault) if fault else InputError(message)) from None

@@ -67,6 +67,8 @@ class Side(Data, frozen=True):
     """Each node's name, as the SQL spells it."""
     disabled: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
     """A hash of each disabled model's file, by its path. Only a side that the review compiles has them."""
+    source_names: dict[str, dict[str, str]] | None = None
+    """Likewise the Jinja in each source's name, as settings, by `source.table`."""
     faults: tuple[Fault, ...] = ()
     unanswered: tuple[Unanswered, ...] = ()
     notes: tuple[str, ...] = ()

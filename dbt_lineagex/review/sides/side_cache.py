@@ -134,7 +134,7 @@ def _holds_secret(side: Side) -> bool:
     readers = tuple(replace(one, query=None) for one in side.project.readers)
     rest = msgspec.json.encode(replace(side.project, declarations=bare, readers=readers)).decode()
     inputs = side.project.build_inputs.items if side.project.build_inputs else ()
-    others = [rest, *(each.text or "" for each in inputs)]
+    others = [rest, msgspec.json.encode(side.source_names).decode(), *(each.text or "" for each in inputs)]
     return any(holds_secret(text, traits) for text in sql) or any(map(holds_secret, others))
 
 
