@@ -68,6 +68,14 @@ def lost_statements(index: Index) -> list[Gap]:
     ]
 
 
+def untraced_calls(index: Index) -> list[Gap]:
+    """A function that isn't traced may read a table that its caller doesn't name."""
+    code = "unknown_function"
+    return [
+        gap(node.id, code) for node in index.lineage.nodes if any(d.code == code for d in node.diagnostics)
+    ]
+
+
 def failed_joins(index: Index) -> list[Gap]:
     """In a combined result, a relation may have readers that were not joined to it."""
     return [

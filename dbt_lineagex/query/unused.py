@@ -8,7 +8,14 @@ from dbt_lineagex.data.answers import ColumnName, Gap, Unused, UnusedColumns
 from dbt_lineagex.data.edges import Key
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Node
 from dbt_lineagex.query.field_paths import may_name
-from dbt_lineagex.query.gaps import doubt, failed_joins, hidden_reads, in_order, lost_statements
+from dbt_lineagex.query.gaps import (
+    doubt,
+    failed_joins,
+    hidden_reads,
+    in_order,
+    lost_statements,
+    untraced_calls,
+)
 from dbt_lineagex.query.index import Index, edges_of
 from dbt_lineagex.query.readers import nodes_read_whole, reader_gaps
 
@@ -19,7 +26,7 @@ def unused(index: Index) -> Unused:
     inner: list[UnusedColumns] = []
     final: list[UnusedColumns] = []
     fields: list[ColumnName] = []
-    gaps: list[Gap | None] = [*lost_statements(index), *failed_joins(index)]
+    gaps: list[Gap | None] = [*lost_statements(index), *failed_joins(index), *untraced_calls(index)]
     for node in index.lineage.nodes:
         names = tuple(column.name for column in node.columns if (node.id, column.name) not in read)
         # Any metric or dimension may be asked for from outside the project.

@@ -16,8 +16,8 @@ from dbt_lineagex.resolve.core.relations import Field, Relation
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope, Walk
 from dbt_lineagex.resolve.core.terms import apply
-from dbt_lineagex.resolve.core.values import combination
-from dbt_lineagex.resolve.core.variable_values import outermost_scope
+from dbt_lineagex.resolve.core.values import Value, combination
+from dbt_lineagex.resolve.core.variable_values import outermost_scope, variable_value
 from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.result import resolution_of
 from dbt_lineagex.resolve.select.ctes import with_ctes
@@ -40,7 +40,7 @@ def resolve_query(
     `names` rename its first columns, as a view's list does. `inlined` are the lower-case names of
     CTEs that the catalog answers for, as it does for dbt's ephemeral models.
     """
-    scope = outermost_scope(_walk(parsed, catalog, inlined), parsed.tree)
+    scope = outermost_scope(_walk(parsed, query, catalog, inlined), parsed.tree)
     with deep_stack():
         output = renamed(_output(parsed, query, scope), names, query, scope)
         effects = _side_effects([written for _, written in scope.walk.writes], scope.walk)
@@ -51,7 +51,7 @@ def find_references(
     parsed: Parsed, query: exp.Expr, catalog: Catalog, inlined: frozenset[str] = frozenset()
 ) -> References:
     """Every name of a column or function in a query or a write, with what it is bound to."""
-    scope = outermost_scope(_walk(parsed, catalog, inlined), parsed.tree)
+    scope = outermost_scope(_walk(parsed, query, catalog, inlined), parsed.tree)
     with deep_stack():
         output = _output(parsed, query, scope)
     return references(scope.walk.mentions, output, parsed.sql)
@@ -59,12 +59,11 @@ def find_references(
 
 def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
     """For each table that the statement writes, by id, the lineage of the columns that it writes."""
-    walk = _walk(parsed, catalog)
+    tree = parsed.tree
+    write = tree.expression if isinstance(tree, exp.Create) else tree
+    walk = _walk(parsed, write, catalog)
     with deep_stack():
-        tree = parsed.tree
-        returned = any_query(
-            tree.expression if isinstance(tree, exp.Create) else tree, outermost_scope(walk, tree)
-        )
+        returned = any_query(write, outermost_scope(walk, tree))
         effects = _side_effects([returned] if returned.fields or returned.rest else [], walk)
         branches: dict[str, list[Relation]] = {}
         for table, relation in walk.writes:
@@ -91,15 +90,40 @@ def _output(parsed: Parsed, query: exp.Expr, scope: Scope) -> Relation:
     return any_query(query, scope if query is parsed.tree else with_ctes(parsed.tree, scope))
 
 
-def _walk(parsed: Parsed, catalog: Catalog, inlined: frozenset[str] = frozenset()) -> Walk:
+def _walk(parsed: Parsed, query: exp.Expr, catalog: Catalog, inlined: frozenset[str] = frozenset()) -> Walk:
     """In `from t ${filter}` the variable is parsed as an alias, but is likelier a clause."""
     walk = Walk(parsed, catalog, any_query, inlined)
+    if ":=" in parsed.sql:
+        walk.parameters = _assigned_variables(parsed, query, walk)
     if mistake := syntax_errors.in_accepted(parsed.outline, parsed.traits):
         walk.diagnostics[mistake] = None
     for alias in parsed.tree.find_all(exp.TableAlias) if "${" in parsed.sql else ():
         if re.fullmatch(VARIABLE, alias.name) and not isinstance(alias.parent, exp.CTE):
             walk.unsupported(f"the variable {alias.name}", alias)
     return walk
+
+
+def _assigned_variables(parsed: Parsed, query: exp.Expr, walk: Walk) -> dict[str, Value]:
+    """In `select @v, @v := a from t` the first item is the `a` of the row before.
+
+    So a variable holds all that the statement assigns it anywhere, which takes trial walks to find.
+    """
+    targets = (one.this for one in parsed.tree.find_all(exp.PropertyEQ) if type(one.this) is exp.Parameter)
+    earlier = {(name := f"@{one.name.lower()}"): variable_value(name, one, walk) for one in targets}
+    held: dict[str, Value] = {}
+    for _ in earlier:  # Each round takes a value at least one variable further.
+        trial = Walk(parsed, walk.catalog, any_query, walk.inlined)
+        trial.parameters = before = held
+        with deep_stack():
+            _output(parsed, query, outermost_scope(trial, parsed.tree))
+        held = {}
+        for name, assigned in trial.assigned.items():
+            values = [*filter(None, [earlier.get(name)]), *assigned]
+            term = apply(f"variable {name!r}", [value.term for value in values]).as_column()
+            held[name] = combination(name, "", "", term, values)
+        if [(v.direct, v.unknown) for v in held.values()] == [(v.direct, v.unknown) for v in before.values()]:
+            break
+    return held
 
 
 def _added_up(branches: Sequence[Relation], tree: exp.Expr) -> Relation:

@@ -60,6 +60,8 @@ class Traits(Struct, frozen=True, eq=False):
     """Column names, aliases and CTE names that differ in case once folded are different names."""
     exact_tables: bool = False
     """The same holds for the names of tables, schemas and databases."""
+    exact_functions: Literal["", "users", "most"] = ""
+    """Whose names are case-sensitive: the user's functions, or all but those of standard SQL."""
     folds_quoted_tables: bool = False
     """A table's name is folded even when dbt quotes it."""
     may_fold_quoted: bool = False

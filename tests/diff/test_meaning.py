@@ -300,3 +300,32 @@ def test_joining_a_table_again_changes_the_rows_and_only_the_edited_columns(colu
         changed,
         {"added"},
     )
+
+
+@pytest.mark.parametrize(
+    ("dialect", "before", "after", "verdict"),
+    [
+        ("bigquery", "ds.f(x)", "ds.F(x)", "changes"),
+        ("bigquery", "safe.ds.f(x)", "safe.DS.f(x)", "changes"),
+        ("bigquery", "ds.left(x, 1)", "ds.LEFT(x, 1)", "changes"),
+        ("bigquery", "net_price(x)", "NET_PRICE(x)", "changes"),
+        (
+            "bigquery",
+            "net.host(x) || safe.log(bit_count(x))",
+            "NET.HOST(x) || SAFE.LOG(BIT_COUNT(x))",
+            "none",
+        ),
+        ("clickhouse", "toDate(x)", "todate(x)", "changes"),
+        ("clickhouse", "sum(x)", "SUM(x)", "none"),
+        ("postgres", "ds.f(x)", "DS.F(x)", "none"),
+    ],
+)
+def test_the_case_of_a_functions_name_counts_where_the_engine_minds_it(dialect, before, after, verdict):
+    sides = ({"m": f"select {call} as a from raw.t"} for call in (before, after))
+    assert diff_of(*sides, dialect=dialect).verdict == verdict
+
+
+@pytest.mark.parametrize(("second", "verdict"), [("s.nextval", "changes"), ("(a)", "none")])
+def test_two_numbers_from_a_sequence_are_not_one_that_is_used_twice(second, verdict):
+    sides = ({"m": f"select s.nextval as a, {b} as b from raw.t"} for b in ("a", second))
+    assert diff_of(*sides, dialect="snowflake").verdict == verdict

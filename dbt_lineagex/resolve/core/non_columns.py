@@ -42,7 +42,7 @@ def pseudo_column(parts: Sequence[exp.Expr], keys: Sequence[str], scope: Scope) 
     """`rownum`, `sequence.nextval`, `dbms_random.value` and `_metadata.file_path`."""
     words, traits, rows = [key.lower() for key in keys], scope.walk.traits, scope.sources.rows
     if len(words) > 1 and words[-2].startswith(traits.packages):
-        return Value(apply(".".join(words), [], place=rows.fingerprint))
+        return Value(apply(".".join(words), [], place=scope.volatile_place()))
     at = -1 if words[-1] in ("nextval", "currval") else 0
     word, part = words[at], parts[at]
     if word not in traits.pseudo_columns or (part.args.get("quoted") and word[0] not in "$_"):
@@ -51,6 +51,8 @@ def pseudo_column(parts: Sequence[exp.Expr], keys: Sequence[str], scope: Scope) 
         return None
     if word == "level" and not (part.parent_select and part.parent_select.args.get("connect")):
         return None
+    if word == "nextval":
+        return Value(apply(".".join(keys), [], place=scope.volatile_place()))
     # In WHERE, `rownum` counts only the rows that have passed, unlike a subquery's that WHERE reads.
     in_filter = word == "rownum" and type(part.find_ancestor(exp.Where, exp.Select)) is exp.Where
     return Value(apply(".".join(keys), [], place=rows.fingerprint + " in filter" * in_filter))

@@ -70,7 +70,12 @@ class Walk:
         self.embedded_in: tuple[str, ...] = ()
         """If a call runs this SQL, its text and that of any other such SQL around it."""
         self.parameters: Mapping[str, Value] = {}
-        """In a function's body, the arguments, by lower-case names such as `a` and `@a`, and by position."""
+        """In a function's body, the arguments, by lower-case names such as `a` and `@a`, and by position.
+
+        In a statement that assigns variables, all that each may hold.
+        """
+        self.assigned: dict[str, list[Value]] = {}
+        """What MySQL's `@v := a` has given each variable, by its lower-case name."""
         self._names: dict[tuple[str, bool], str] = {}
 
     def name(self, node: str | exp.Expr) -> str:
@@ -289,6 +294,11 @@ class Scope(Struct, frozen=True, eq=False):
     groups: str = ""
     """A fingerprint of the rows after GROUP BY and HAVING, which are those that a window sees."""
     notes: SelectNotes | None = None
+
+    def volatile_place(self) -> str:
+        """Another for each call of `random()` or `nextval`, since two calls aren't one that is used twice."""
+        self.walk.volatile_calls += 1
+        return f"{self.sources.rows.fingerprint} call {self.walk.volatile_calls}"
 
     def with_sources(self, sources: Sources) -> Scope:
         return structs.replace(self, sources=sources)

@@ -10,15 +10,18 @@ from msgspec import structs
 from sqlglot import exp
 
 from dbt_lineagex.data.edges import Kind, through
+from dbt_lineagex.resolve.core.embedded import unread
 from dbt_lineagex.resolve.core.excerpts import printed
+from dbt_lineagex.resolve.core.members import mixed
 from dbt_lineagex.resolve.core.scope import Scope
-from dbt_lineagex.resolve.core.terms import ROW_NUMBER, Term, apply
+from dbt_lineagex.resolve.core.terms import ROW_NUMBER, Term, apply, shorten
 from dbt_lineagex.resolve.core.types import Type, type_from_schema, type_from_tree
-from dbt_lineagex.resolve.core.values import Around, Mention, computed
+from dbt_lineagex.resolve.core.values import Around, Mention, Value, computed
 from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.constructors import built, field_arguments
 from dbt_lineagex.resolve.expressions.function_bodies import read_through_bodies, with_bodies
 from dbt_lineagex.resolve.expressions.nesting import accessed_type
+from dbt_lineagex.resolve.from_items.reading_functions import data_read
 from dbt_lineagex.resolve.keys.casts import noted_if_lossless
 from dbt_lineagex.sql.dialects.function_table import FunctionTraits
 from dbt_lineagex.sql.parser.versions import call_arguments, meta_get
@@ -39,8 +42,10 @@ def read_call(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
     anonymous = isinstance(node, function_roles.ANONYMOUS)
     # sqlglot's own nodes reorder arguments, so those can't be matched with a body's parameters.
     qualified = f"{schema}.{name}" if schema else name
+    exact = function_roles.exact_name(node, qualified, walk) if walk.traits.exact_functions else ""
     if anonymous and (bodies := with_bodies(qualified, node, walk)) and not is_windowed(node):
-        return read_through_bodies(reader, node, qualified, bodies, kind, (*around, name))
+        term = read_through_bodies(reader, node, qualified, bodies, kind, (*around, name))
+        return apply(exact, [term]).typed(term.type) if exact else term
     place = ""
     if function_roles.is_aggregate(node, function) or (
         anonymous and function_roles.is_user_aggregate(node, name, walk)
@@ -54,8 +59,7 @@ def read_call(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
             reader.aggregates = True
             reader.scope = _inside_aggregate(scope)
     elif function.volatile:
-        walk.volatile_calls += 1
-        place = f"{scope.sources.rows.fingerprint} call {walk.volatile_calls}"
+        place = scope.volatile_place()
     if expands := function_roles.returns_rows(node, function):
         place = place or scope.sources.rows.fingerprint
         if scope.notes and not isinstance(node.parent, (exp.In, exp.Any, exp.All)):
@@ -69,12 +73,14 @@ def read_call(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
         reader.nesting.calls[id(node)] = function
     first_mention = len(walk.mentions)
     label, terms = _arguments(reader, node, function, computed(kind), around)
+    if function.reads or function.runs_query:
+        terms += _stored_data(reader, node, qualified, function, kind, around)
     if function.shows_names or type(node) is exp.Struct:
         label += _shown_names(node, walk.mentions[first_mention:])
     reader.scope = scope
     if anonymous or schema:
         label += f" {qualified!r}"
-    label += _as_written(node, name)
+    label += _as_written(node, name) + exact
     if node.args.get("format") and (start := meta_get(node, "start")) is not None:
         # sqlglot rewrites a date format, and may make the same of two that print differently.
         label += f" {reader.scope.walk.outline.string_arguments(start)}"
@@ -90,6 +96,22 @@ def read_call(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
         return built(reader, node, fields, term)
     type_ = _result_type(node, function, terms)
     return term.typed(type_) if type_ else term
+
+
+def _stored_data(
+    reader: ExpressionReader, call: exp.Expr, name: str, function: FunctionTraits, kind: Kind, around: Around
+) -> list[Term]:
+    """What `query_to_xml('select a from t')` reads beside its arguments. It counts as a subquery does."""
+    if function.role == "aggregate" and not isinstance(call.parent, exp.Table):
+        return []  # DuckDB's `histogram` names a table only in FROM.
+    relation = data_read(call, name, function, call, reader.scope)
+    if relation is None or function.reads == "some":
+        return [reader.use(unread(name, call, reader.scope.walk), computed(kind), around)]
+    first_use = len(reader.uses)
+    row = reader.use_row(relation, call, through(kind, Kind.aggregation), around)
+    reader.uses[first_use:] = map(mixed, reader.uses[first_use:])
+    term = Term(shorten(f"read({relation.rows.fingerprint},{row.exact})"), ())
+    return [reader.use(Value(term, rows=(relation.rows,)), kind, around)]
 
 
 def _inside_aggregate(scope: Scope) -> Scope:

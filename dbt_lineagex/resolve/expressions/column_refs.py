@@ -18,6 +18,7 @@ from dbt_lineagex.resolve.core.values import Around, Value, computed
 from dbt_lineagex.resolve.core.variable_values import variable_value
 from dbt_lineagex.resolve.expressions import function_roles
 from dbt_lineagex.resolve.expressions.calls import read_call
+from dbt_lineagex.resolve.expressions.function_bodies import passed_value
 from dbt_lineagex.resolve.expressions.nesting import ACCESSES, accessed_path, accessed_type, keys_of
 from dbt_lineagex.resolve.expressions.path_labels import path_of
 
@@ -94,6 +95,14 @@ def read_parameter(reader: ExpressionReader, node: exp.Parameter, kind: Kind, ar
     walk, name = reader.scope.walk, f"@{node.name.lower()}"
     value = walk.parameters.get(name) or variable_value(name, node, walk)
     return reader.use(value or Value(Term(f"parameter {node.name!r}"), passed_in=True), kind, around)
+
+
+def read_assignment(reader: ExpressionReader, node: exp.PropertyEQ, kind: Kind, around: Around) -> Term:
+    """MySQL's `@v := a` gives `a`, and leaves it in the variable."""
+    name = f"@{node.this.name.lower()}"
+    value = passed_value(reader, name, node.expression)
+    reader.scope.walk.assigned.setdefault(name, []).append(value)
+    return apply(f"assign {name!r}", [reader.use(value, computed(kind), around)])
 
 
 def read_placeholder(reader: ExpressionReader, node: exp.Placeholder, kind: Kind, around: Around) -> Term:

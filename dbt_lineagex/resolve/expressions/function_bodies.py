@@ -62,7 +62,7 @@ def parameter_values(
     """By name, and by position with `@1` for `$1`. One that is left out has a constant default."""
     values, types = {}, _parameter_types(function, reader.scope.walk.traits)
     for position, name in enumerate(function.parameters, 1):
-        value = _argument(reader, name, passed[name]) if name in passed else Value(Term("default"))
+        value = passed_value(reader, name, passed[name]) if name in passed else Value(Term("default"))
         values[name] = values[f"@{position}"] = _as_declared(value, types.get(position))
     return values
 
@@ -83,7 +83,7 @@ def _as_declared(value: Value, declared: Type | None) -> Value:
     return with_names_of(declared, value).with_term(value.term.typed(declared)) if declared else value
 
 
-def _argument(reader: ExpressionReader, name: str, node: exp.Expr) -> Value:
+def passed_value(reader: ExpressionReader, name: str, node: exp.Expr) -> Value:
     """It is a step of its own, which the caller uses only as far as the body does."""
     inner = type(reader)(reader.scope, reader.each)
     inner.hidden = reader.hidden

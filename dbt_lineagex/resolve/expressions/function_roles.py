@@ -111,3 +111,19 @@ def spelling(node: exp.Expr, walk: Walk) -> str:
     if span := name_span(node):
         return unquote(walk.sql[span[0] : span[1]])[0].lower()
     return _UNPLACED.get(type(node), "")
+
+
+def exact_name(call: exp.Expr, qualified: str, walk: Walk) -> str:
+    """What the case of a call's name adds to its meaning, as in BigQuery's `sales.Net(a)`. Often nothing."""
+    span = name_span(call)
+    owner = call.parent.this if "." in qualified and isinstance(call.parent, exp.Dot) else None
+    schema = [part.name for part in owner.find_all(exp.Identifier, bfs=False)] if owner else []
+    typed = ".".join((*schema, walk.sql[slice(*span)] if span else ""))
+    if typed == typed.lower():
+        return ""
+    plain, anonymous = qualified.removeprefix("safe."), isinstance(call, ANONYMOUS)
+    if walk.traits.exact_functions == "most":
+        counts = anonymous or not typed.isupper()
+    else:
+        counts = (anonymous or "." in plain) and not walk.functions.may_be_built_in(plain)
+    return f" {typed!r}" if counts or walk.catalog.functions(plain) else ""

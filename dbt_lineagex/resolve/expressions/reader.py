@@ -40,6 +40,7 @@ from dbt_lineagex.resolve.expressions.calls import (
 from dbt_lineagex.resolve.expressions.column_refs import (
     read_access,
     read_anonymous,
+    read_assignment,
     read_column,
     read_comprehension,
     read_dynamic,
@@ -269,6 +270,11 @@ def _operator(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Arou
     return term.typed(first_type(terms)) if type(node) in _MODIFIERS else term
 
 
+def _colon_equals(reader: ExpressionReader, node: exp.PropertyEQ, kind: Kind, around: Around) -> Term:
+    """It assigns a variable, or else names an argument or a field."""
+    return (read_assignment if type(node.this) is exp.Parameter else _operator)(reader, node, kind, around)
+
+
 def _binary(reader: ExpressionReader, node: exp.Expr, kind: Kind, around: Around) -> Term:
     """`a + b + c + ...` leans left and can be thousands long, so this is a loop."""
     if meta_get(node, "start") is not None:
@@ -338,7 +344,7 @@ _RULES: dict[type, Rule] = {
     exp.Exists: read_exists,
     exp.Lambda: read_lambda,
     exp.Comprehension: read_comprehension,
-    exp.PropertyEQ: _operator,
+    exp.PropertyEQ: _colon_equals,
     exp.Kwarg: _operator,
     exp.Tuple: _tuple,
     **dict.fromkeys(ACCESSES, read_access),

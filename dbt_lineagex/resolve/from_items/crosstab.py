@@ -13,7 +13,7 @@ from dbt_lineagex.resolve.core.relations import Relation, Rest
 from dbt_lineagex.resolve.core.rows import RowClause
 from dbt_lineagex.resolve.core.scope import Scope
 from dbt_lineagex.resolve.core.terms import apply
-from dbt_lineagex.resolve.expressions import ExpressionReader
+from dbt_lineagex.resolve.core.values import PendingStep, ValueUse, derive
 from dbt_lineagex.resolve.from_items.aliases import column_list
 
 
@@ -24,11 +24,11 @@ def crosstab(
     if source.rest or len(source.fields) < 3:
         return None
     *kept, category, value = source.fields
-    reader = ExpressionReader(scope)
-    terms = [reader.use(value.value, Kind.transformation)]
+    uses = [ValueUse(value.value, Kind.transformation, keeps_fields=False)]
     if categories:
-        terms.append(reader.use(category.value, Kind.conditional))
-    cell = reader.step(apply("crosstab", terms), "crosstab", Place(call), "table_function")
+        uses.append(ValueUse(category.value, Kind.conditional, keeps_fields=False))
+    step = PendingStep("crosstab", scope.block, Place(call), uses, "table_function")
+    cell = derive(apply("crosstab", [use.value.term for use in uses]), uses, step)
     keys = [field.value for field in (kept[0], *(categories.fields if categories else ()))]
     clause = RowClause("pivot", scope.block, Place(call), [key.term for key in keys], keys)
     rows = source.rows.then(clause, *([categories.rows] if categories else []))

@@ -187,7 +187,9 @@ def _function(call: exp.Expr, holder: exp.Expr, left: Sources, scope: Scope) -> 
     own, bare = call.expression if isinstance(call, exp.Dot) else call, name.rpartition(".")[2]
     relation = through_body(
         own, name, holder, beside_left, lambda table: from_item(table, NO_SOURCES, scope).flattened()
-    ) or data_read(own, bare, function, holder, scope)
+    )
+    if not (relation or function.reads):
+        relation = data_read(own, bare, function, holder, scope)
     if relation:
         return aliased(
             with_ordinality(relation, call, holder, scope),

@@ -194,7 +194,7 @@ def _called(call: exp.Expr, scope: Scope) -> Value:
     if function.takes_names:
         scope.walk.words.update(map(id, call.find_all(exp.Column)))
     term = reader.read_elements(call)
-    if not _only_generates(call, any(value.direct for value in reader.values), scope):
+    if not function.reads and not _only_generates(call, any(value.direct for value in reader.values), scope):
         reader.use(unread(name, call, scope.walk), Kind.transformation)
     return reader.step(term.as_column(), _name(call, scope), Place(call), "table_function")
 

@@ -113,8 +113,17 @@ def _member(struct: Value, name: str) -> Value:
 
 
 def unsupported_relation(what: str, node: exp.Expr, scope: Scope) -> Relation:
-    """Report a construct. It may have any columns, and their lineage is unknown."""
-    scope.walk.unsupported(what, node)
+    """Report a construct. It may have any columns, and their lineage is unknown.
+
+    It may read all of each table in it, as `SUMMARIZE t` does.
+    """
+    walk = scope.walk
+    walk.unsupported(what, node)
+    ctes = {cte.alias.lower() for cte in node.find_all(exp.CTE)}
+    for table in node.find_all(exp.Table):
+        if type(table.this) is exp.Identifier and (table.db or table.name.lower() not in ctes):
+            name = {key: part.copy() for key in ("this", "db", "catalog") if (part := table.args.get(key))}
+            walk.query(exp.Table(**name), scope)
     return members(unknown_value("unsupported", printed(node)), scope)
 
 

@@ -50,6 +50,7 @@ class FunctionTraits(Struct, frozen=True):
     reads_file: int = 0
     runs_query: int = 0
     names_table: tuple[int, ...] = ()
+    reads: Literal["", "all", "some"] = ""
     remote: bool = False
     names_server: bool = False
     dialects: tuple[str, ...] = ()

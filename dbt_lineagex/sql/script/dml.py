@@ -121,8 +121,7 @@ def _query(parsed: Parsed) -> Action:
         select = select.this
     into = select.args.get("into")
     assigns = isinstance(select, exp.Select) and any(
-        isinstance(item, (exp.EQ, exp.PropertyEQ)) and isinstance(item.this, exp.Parameter)
-        for item in select.expressions
+        isinstance(item, exp.EQ) and isinstance(item.this, exp.Parameter) for item in select.expressions
     )
     if not into and not assigns:
         return Create((), "query", query=parsed)

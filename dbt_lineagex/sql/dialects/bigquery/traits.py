@@ -11,6 +11,7 @@ BIGQUERY = Traits(
         wildcard_tables=True,
     ),
     exact_tables=True,
+    exact_functions="users",
     pseudo_columns=words(
         "current_date current_datetime current_time current_timestamp"
         " _partitiontime _partitiondate _table_suffix _file_name"

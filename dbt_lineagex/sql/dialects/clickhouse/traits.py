@@ -15,6 +15,7 @@ CLICKHOUSE = Traits(
     ),
     exact_columns=True,
     exact_tables=True,
+    exact_functions="most",
     has_databases=False,
     default_schema="default",
     pseudo_columns=(NILADIC - words("user session_user system_user"))

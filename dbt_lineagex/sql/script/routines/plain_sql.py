@@ -113,6 +113,13 @@ def updated_variables(cursor: Cursor) -> list[Assignee]:
     return found
 
 
+def assigned_in_expressions(cursor: Cursor) -> list[str]:
+    """The variables of MySQL's `@v := a`."""
+    words = [token.word for token in cursor.tokens] if ":=" in cursor.sql else []
+    found = (one for i, one in enumerate(words) if one.startswith("@") and words[i + 1 : i + 3] == [":", "="])
+    return list(dict.fromkeys(map(str.lower, found)))
+
+
 def plain_sql(statement: Cursor, variables: Mapping[str, Variable]) -> str:
     """`:NEW.a` as `NEW.a`, `list(i).a` as `list.a`, `c%FOUND` as `c`, and a record's VALUES as a SELECT."""
     sql, has_collections = statement.sql, bool(statement.traits.packages)

@@ -137,5 +137,5 @@ def may_be_procedural(head: Cursor) -> bool:
         or verb in _READERS
         or verb == "DECLARE"
         or is_label
-        or (verb == "SELECT" and "@" in head.sql)
+        or (verb in QUERY_VERBS and "@" in head.sql)
     )

@@ -11,9 +11,17 @@ from dbt_lineagex.sql.script.actions import Action, Create, Evaluate, Write
 from dbt_lineagex.sql.script.cursor import Cursor
 from dbt_lineagex.sql.script.dml import WRITE_VERBS, read_query_or_write
 from dbt_lineagex.sql.script.routines.call_statements import read_call, read_execute
-from dbt_lineagex.sql.script.routines.current_statement import CurrentStatement, unbracketed, unknown, up_to
+from dbt_lineagex.sql.script.routines.current_statement import (
+    QUERY_VERBS,
+    CurrentStatement,
+    evaluation,
+    unbracketed,
+    unknown,
+    up_to,
+)
 from dbt_lineagex.sql.script.routines.plain_sql import (
     Assignee,
+    assigned_in_expressions,
     name_at,
     read_target,
     read_targets,
@@ -118,6 +126,16 @@ def read_query(
     cursor: Cursor, statement: CurrentStatement, into: Sequence[Assignee] = ()
 ) -> list[Action] | None:
     """A query or write that fills variables, or a routine's result. None for any other."""
+    actions = _read_query(cursor.copy(), statement, into)
+    if cursor.word not in QUERY_VERBS or not (names := assigned_in_expressions(cursor)):
+        return actions
+    # Within one statement the resolver follows `@v := a`, so it is asked what the variables hold.
+    asking = f"SELECT {', '.join(names)} WHERE EXISTS ({without_into(cursor)[0]}\n)"
+    assignments = statement.assign([Assignee(name, replaces=False) for name in names])
+    return [*(actions or read_query_or_write(cursor.copy())), evaluation(cursor, asking, assignments)]
+
+
+def _read_query(cursor: Cursor, statement: CurrentStatement, into: Sequence[Assignee]) -> list[Action] | None:
     if cursor.syntax.optional_semicolons and (updated := updated_variables(cursor)):
         why = cursor.untraced("a variable that UPDATE sets").diagnostic
         return [*read_query_or_write(cursor), unknown(statement.assign(updated), why)]
