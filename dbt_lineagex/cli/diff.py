@@ -86,7 +86,8 @@ def diff_command(
     """Review a branch by meaning: what changes, and what breaks.
 
     With one REF, compare the working tree with the commit where it left REF. With two, compare those
-    commits. Nothing is checked out and no model is built.
+    commits. Nothing is checked out and no model is built. --dialect, --conn, --target-schema and
+    --search-path are only for --sql.
 
     \b
         dbt-lineagex diff main --fail-on breaks

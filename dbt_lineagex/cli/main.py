@@ -64,6 +64,9 @@ def main() -> None:
         dbt-lineagex trace orders.total
         dbt-lineagex diff main
 
+    Most commands read target/lineage, which is written by `build`, by `sql`, or by dbt in a project that
+    has the lineagex package.
+
     Exit status: 0 is fine, 1 is a finding, 2 is unusable input.
     """
 

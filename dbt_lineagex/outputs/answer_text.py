@@ -74,7 +74,11 @@ def newer_file_lines(files: Sequence[NewerFile]) -> Iterator[str]:
             [(paint(file.change, "dim"), paint(file.path)) for file in files[:_MOST_FILES]], "  "
         )
         yield from more_line(len(files) - _MOST_FILES)
-        yield paint("Run `dbt compile` (and `build`, without the hook), or `sql` for plain SQL.", "dim")
+        yield paint(
+            "Run `dbt compile` (then `dbt-lineagex build`, if you have no hook),"
+            " or `dbt-lineagex sql` for plain SQL.",
+            "dim",
+        )
 
 
 def more_line(number: int) -> Iterator[str]:
