@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from sqlglot import exp
 
@@ -22,8 +23,9 @@ from dbt_lineagex.resolve.from_items.aliases import renamed
 from dbt_lineagex.resolve.result import resolution_of
 from dbt_lineagex.resolve.select.ctes import with_ctes
 from dbt_lineagex.resolve.select.queries import query as any_query
-from dbt_lineagex.sql.parse import Parsed
+from dbt_lineagex.sql.parse import Parsed, Unparsable
 from dbt_lineagex.sql.parser import syntax_errors
+from dbt_lineagex.sql.parser.grammar import MISSING_PART
 from dbt_lineagex.sql.parser.limits import deep_stack
 from dbt_lineagex.sql.syntax import VARIABLE
 
@@ -41,7 +43,7 @@ def resolve_query(
     CTEs that the catalog answers for, as it does for dbt's ephemeral models.
     """
     scope = outermost_scope(_walk(parsed, query, catalog, inlined), parsed.tree)
-    with deep_stack():
+    with _walking(parsed):
         output = renamed(_output(parsed, query, scope), names, query, scope)
         effects = _side_effects([written for _, written in scope.walk.writes], scope.walk)
         return resolution_of(_with_text(output, effects), scope.walk)
@@ -52,7 +54,7 @@ def find_references(
 ) -> References:
     """Every name of a column or function in a query or a write, with what it is bound to."""
     scope = outermost_scope(_walk(parsed, query, catalog, inlined), parsed.tree)
-    with deep_stack():
+    with _walking(parsed):
         output = _output(parsed, query, scope)
     return references(scope.walk.mentions, output, parsed.sql)
 
@@ -62,7 +64,7 @@ def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
     tree = parsed.tree
     write = tree.expression if isinstance(tree, exp.Create) else tree
     walk = _walk(parsed, write, catalog)
-    with deep_stack():
+    with _walking(parsed):
         returned = any_query(write, outermost_scope(walk, tree))
         effects = _side_effects([returned] if returned.fields or returned.rest else [], walk)
         branches: dict[str, list[Relation]] = {}
@@ -72,6 +74,18 @@ def resolve_writes(parsed: Parsed, catalog: Catalog) -> dict[str, Resolution]:
             table: resolution_of(_with_text(_added_up(written, tree), effects), walk)
             for table, written in branches.items()
         }
+
+
+@contextmanager
+def _walking(parsed: Parsed) -> Iterator[None]:
+    """Rules count on a node's required parts. Checking that sqlglot gave them is left until one fails."""
+    try:
+        with deep_stack():
+            yield
+    except (AttributeError, *MISSING_PART):
+        if syntax_errors.lacks_a_part(parsed.tree):
+            raise Unparsable(syntax_errors.INCOMPLETE) from None
+        raise
 
 
 def _side_effects(others: Sequence[Relation], walk: Walk) -> str:
@@ -114,7 +128,7 @@ def _assigned_variables(parsed: Parsed, query: exp.Expr, walk: Walk) -> dict[str
     for _ in earlier:  # Each round takes a value at least one variable further.
         trial = Walk(parsed, walk.catalog, any_query, walk.inlined)
         trial.parameters = before = held
-        with deep_stack():
+        with _walking(parsed):
             _output(parsed, query, outermost_scope(trial, parsed.tree))
         held = {}
         for name, assigned in trial.assigned.items():

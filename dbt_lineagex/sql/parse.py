@@ -130,8 +130,7 @@ def parse(sql: str, traits: Traits, *, skipped_ctes: frozenset[str] = frozenset(
     except ParseError as error:
         raise Unparsable(syntax_errors.in_refused(_grammar_problem(error, traits), outline, traits)) from None
     except MISSING_PART:
-        incomplete = diagnose("parse_error", "syntax error: incomplete expression", line=1)
-        raise Unparsable(syntax_errors.in_refused(incomplete, outline, traits)) from None
+        raise Unparsable(syntax_errors.in_refused(syntax_errors.INCOMPLETE, outline, traits)) from None
     except TooMuchBacktracking:
         raise Unparsable(too_large(TOO_MUCH_BACKTRACKING)) from None
     except RecursionError:

@@ -23,13 +23,16 @@ def test_a_damaged_script_is_traced_and_reviewed_or_refused_with_a_reason(dialec
 @pytest.mark.parametrize(
     ("dialect", "sql", "code"),
     [
-        ("databricks", "create view v as select 1 from lateral .f(1) as e (n)", "unsupported"),
-        ("postgres", "create view v as select 1 from t, lateral .s.f(a) as e", "unsupported"),
+        ("databricks", "create view v as select 1 from lateral .f(1) as e (n)", "parse_error"),
         ("bigquery", "create view v as from t |> set a = |> drop a", "parse_error"),
         ("bigquery", "create view v as from t |> set = a", "parse_error"),
         ("bigquery", "create view v as select * from t unpivot (n for )", "unsupported"),
         ("snowflake", "create view v as select * from t pivot (sum(a) for )", "unsupported"),
         ("duckdb", "create view v as pivot t using sum(a)", "unsupported"),
+        ("tsql", "create view v as select a from t outer apply dbo.", "parse_error"),
+        ("trino", "create view v as select a from t for version from group by a", "parse_error"),
+        ("duckdb", "create view v as unpivot t on a into", "parse_error"),
+        ("clickhouse", "create view v as select columns() apply(max) from t", "unsupported"),
         ("hive", "from t insert into table t select a insert into table t", "parse_error"),
         ("hive", "from t insert into table t values (1)", "parse_error"),
         ("postgres", "update t set () = row(a, a)", "unsupported"),

@@ -129,8 +129,6 @@ def _item(node: exp.Expr, left: Sources, scope: Scope) -> Sources:
         return _derived(node, node, left, scope, lateral=scope.walk.traits.implicit_lateral)
     if isinstance(node, exp.Lateral) and isinstance(node.this, (exp.Query, exp.Values)):
         return _derived(node.this, node, left, scope, lateral=True)
-    if isinstance(node, exp.Lateral) and not all(dot.this for dot in node.find_all(exp.Dot)):
-        return _unsupported("a name that starts with a dot", node, scope)
     if isinstance(node, (exp.Lateral, exp.TableFromRows)):
         return _function(node.this, node, left, scope)
     if isinstance(node, exp.Unnest):

@@ -21,7 +21,13 @@ from dbt_lineagex.resolve.expressions import ExpressionReader, item_field, item_
 from dbt_lineagex.resolve.from_items.aliases import alias_node, renamed
 from dbt_lineagex.resolve.from_items.table_functions import generator_columns, output_terms, output_value
 from dbt_lineagex.resolve.select.output_names import as_written, assigned_alias, default_name
-from dbt_lineagex.resolve.select.stars import columns_matching, is_star, members, star_relation
+from dbt_lineagex.resolve.select.stars import (
+    columns_matching,
+    is_star,
+    members,
+    star_relation,
+    unsupported_relation,
+)
 from dbt_lineagex.resolve.select.struct_hints import is_deep, suggests_struct
 from dbt_lineagex.sql.parse import Unparsable
 from dbt_lineagex.sql.parser.limits import MAX_EDGES, too_large
@@ -282,8 +288,10 @@ class SelectList:
     def _star(self, item: exp.Expr, scope: Scope) -> Relation:
         if isinstance(item, exp.Columns):
             return columns_matching(item, scope, item_value)
-        if not isinstance(item, exp.Apply):
+        if is_star(item):
             return star_relation(item, scope, item_value)
+        if not isinstance(item, exp.Apply):
+            return unsupported_relation("APPLY to anything but a star or COLUMNS", item, scope)
         # ClickHouse's `* APPLY(f)`.
         inner, function = self._star(item.this, scope), item.expression.name
         aggregates = scope.walk.functions.get(function.lower()).role == "aggregate"

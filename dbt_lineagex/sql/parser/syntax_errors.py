@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, takewhile
 
 from msgspec.structs import replace
+from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 from sqlglot.tokenizer_core import TokenType as T
 
@@ -24,6 +25,8 @@ _BEFORE_A_NAME = {T.DOT, T.ALIAS, T.COLON, T.L_PAREN, T.WITH, T.EQ}
 _NAMES = {T.VAR, T.IDENTIFIER}
 _PLACES = {"join": 0, "where": 1, "group_by": 2, "having": 2, "order_by": 3, "limit": 4}
 """Oracle takes HAVING before GROUP BY too."""
+
+INCOMPLETE = diagnose("parse_error", "syntax error: incomplete expression", line=1)
 
 
 def as_certain(problem: Diagnostic, traits: Traits) -> Diagnostic:
@@ -49,6 +52,16 @@ def in_accepted(outline: Outline, traits: Traits) -> Diagnostic | None:
     return as_certain(
         diagnose("parse_error", f"syntax error: {cause}", line=token.line, column=column), traits
     )
+
+
+def lacks_a_part(tree: exp.Expr) -> bool:
+    """sqlglot builds some nodes without checking them, as for `lateral s.` or `unpivot t on a into`."""
+    for node in tree.walk():
+        required = (node.args.get(key) for key, is_required in node.arg_types.items() if is_required)
+        items = (item for part in node.args.values() if isinstance(part, list) for item in part)
+        if any(part is None or part is False for part in chain(required, items)):
+            return True
+    return False
 
 
 def _forgiven(outline: Outline, traits: Traits) -> Iterator[tuple[Token, str]]:
