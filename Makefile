@@ -27,10 +27,11 @@ lint: .venv/dev-installed
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
-# The same without the extra `fast`.
+# The same without the extra `fast`, on the same release of sqlglot.
 bench-plain: .venv/dev-installed
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python .venvs/plain
-	$(UV) pip install --quiet --python .venvs/plain --editable ".[dbt-duckdb,duckdb]" --group dev
+	$(UV) pip install --quiet --python .venvs/plain --editable ".[dbt-duckdb,duckdb]" --group dev \
+		"$$($(UV) pip freeze --quiet --python .venv | grep '^sqlglot==')"
 	.venvs/plain/bin/python -m benchmarks.run $(ARGS)
 
 # These don't depend on one another, so they are installed side by side.
