@@ -6,7 +6,7 @@ import type { Subject } from "../graph/graph";
 import { downstreamCounts } from "../graph/impact";
 import { mostUsedColumns, mostUsedNodes } from "../graph/most-used";
 import { tagOrigins } from "../graph/tags";
-import { count, doubtAbout, downstream, isMetric, kindCount, number, series } from "../graph/words";
+import { count, doubtAbout, downstream, kindCount, number, series } from "../graph/words";
 import { Choice, List, Name, Notice, Pill, RouteLink, Section } from "../parts/Bits";
 import { useGraph } from "../parts/context";
 import { Finding, NO_SQL, TagPill } from "./common";
@@ -144,7 +144,8 @@ function Projects() {
 function Shown() {
   const { relations } = useGraph();
   const lists = {
-    Metrics: relations.filter(({ kind }) => isMetric(kind)),
+    Metrics: relations.filter(({ kind }) => kind === "metric"),
+    "Saved queries": relations.filter(({ kind }) => kind === "saved_query"),
     Exposures: relations.filter(({ exposure }) => exposure),
   };
   return (
