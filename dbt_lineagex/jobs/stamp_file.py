@@ -20,7 +20,7 @@ from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import Lineage
 from dbt_lineagex.inputs.file_stamps import FileStamps, Stamp, listed, relative, stamps_of
 from dbt_lineagex.inputs.sql_files import SUFFIXES
-from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, state_folder
+from dbt_lineagex.jobs.output_folder import LINEAGE_FILE, lineage_file, state_folder
 
 _NAME = "files.cache"
 
@@ -66,7 +66,7 @@ def last_stamps(out: Path) -> dict[str, Stamp]:
 
 def stamps_for(path: Path, lineage: Lineage) -> FileStamps | None:
     """Those of this lineage.json, or of this folder's. None if its project isn't at hand."""
-    file = (path / LINEAGE_FILE if path.is_dir() else path).resolve()
+    file = lineage_file(path).resolve()
     if not file.is_file():
         return None
     if (stored := _read(file.parent)) and stored.lineage == _checksum(file):

@@ -152,6 +152,10 @@ def test_config_reads_its_columns_and_fails_only_where_dbt_uses_it(graph, adapte
     assert len(naming("gone").check().errors) == is_error
 
 
+def test_a_number_in_config_names_no_column(graph):
+    assert unused_of_a(graph(a(config={"materialized": "table", "cluster_by": "5, y"}))) == "x z"
+
+
 def test_a_microbatch_model_needs_its_parents_event_time(graph):
     batches = {"materialized": "incremental", "incremental_strategy": "microbatch"}
     found = graph(a(config={"event_time": "gone"}), model("b", "select x from db.s.a", A, config=batches))

@@ -78,7 +78,8 @@ class Fragments:
         resolution = self._resolve(query, table.id, find)
         names = [column for node, column in upstream_columns(resolution) if node == table.id]
         # As for a plain name, another letter case is no certain error: dbt quotes some, and folds others.
-        names += (found.subject[-1] for found in resolution.diagnostics if found.code == "missing_column")
+        missing = (found.subject for found in resolution.diagnostics if found.code == "missing_column")
+        names += (subject[-1] for subject in missing if subject)  # A position, such as `5`, has none.
         return self._plain(list(dict.fromkeys(names)), table)._replace(unread=_unread(resolution))
 
     def _listed(self, name: str, table: Table) -> str:
