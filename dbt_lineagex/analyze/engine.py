@@ -11,7 +11,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
+from itertools import count, filterfalse
 from typing import TYPE_CHECKING, Generic
 
 from msgspec import structs
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 _OBJECTS_PER_COLLECTION = 5_000
 """So few are still in the processor's cache, and freeing them costs no more than leaving them."""
+_QUERIES_BEFORE_COLLECTING = 10
+"""The first collection has to look at the whole project, which the trees of one edit don't repay."""
 
 Find = Callable[[tuple[str, ...]], tuple[Table, R | None]]
 """From a name in one statement to its table as known so far, and the relation to wait for, if any."""
@@ -101,6 +103,7 @@ class Engine(Scheduler[R]):
         self._functions = DeclaredFunctions(functions)
         self._cache = cache
         self._digests: dict[str, tuple[Table, bytes]] = {}
+        self._resolved = count()
 
     def query(self, query: Query, find: Find[R], take: Callable[[Resolution], None]) -> Iterator[R]:
         """Give the query's lineage to `take`.
@@ -160,7 +163,10 @@ class Engine(Scheduler[R]):
             return with_certain_errors(parsed, catalog, catalog.tables, in_context)
 
         # The entry points pause the collector, but only it can free the trees of earlier queries.
-        if not query.parsed and gc.get_count()[0] > _OBJECTS_PER_COLLECTION:
+        is_due = (
+            next(self._resolved) >= _QUERIES_BEFORE_COLLECTING and gc.get_count()[0] > _OBJECTS_PER_COLLECTION
+        )
+        if is_due and not query.parsed:
             gc.collect(0)
         result, catalog = yield from self._when_ready(
             lambda catalog: guarded(resolve, catalog), find, query.script

@@ -9,6 +9,8 @@ Severity = Literal["error", "warning", "note"]
 CodeClass = Literal[
     # Some of the node's code was not read, so it may read more than its edges show.
     "unread",
+    # It may even read a table that is no known parent.
+    "reads_any_table",
     # The message may quote SQL.
     "quotes_sql",
     # Two accounts of the project disagree. `check` lists these as warnings, and not as unchecked.
@@ -37,13 +39,23 @@ CODES = {
     "ungrouped_column": CodeInfo("error", "a column is neither in GROUP BY nor inside an aggregate"),
     "misplaced_aggregate": CodeInfo("error", "an aggregate or a window function stands where none can"),
     # The statement may be fine, but its lineage is incomplete.
-    "parse_error": CodeInfo("warning", "the SQL could not be parsed", ("unread", "quotes_sql")),
-    "too_large": CodeInfo("warning", "the statement is past a limit on size or nesting", ("unread",)),
-    "unsupported": CodeInfo(
-        "warning", "the SQL uses a construct that is not understood", ("unread", "quotes_sql")
+    "parse_error": CodeInfo(
+        "warning", "the SQL could not be parsed", ("unread", "reads_any_table", "quotes_sql")
     ),
-    "unknown_function": CodeInfo("warning", "a function that is not traced may read any data", ("unread",)),
-    "internal_error": CodeInfo("warning", "resolving the SQL failed unexpectedly", ("unread", "quotes_sql")),
+    "too_large": CodeInfo(
+        "warning", "the statement is past a limit on size or nesting", ("unread", "reads_any_table")
+    ),
+    "unsupported": CodeInfo(
+        "warning",
+        "the SQL uses a construct that is not understood",
+        ("unread", "reads_any_table", "quotes_sql"),
+    ),
+    "unknown_function": CodeInfo(
+        "warning", "a function that is not traced may read any data", ("unread", "reads_any_table")
+    ),
+    "internal_error": CodeInfo(
+        "warning", "resolving the SQL failed unexpectedly", ("unread", "reads_any_table", "quotes_sql")
+    ),
     "unexpanded_star": CodeInfo("warning", "a star covers a relation whose columns are not all known"),
     "unattributed_column": CodeInfo("warning", "the name may belong to any of several undescribed relations"),
     "quoted_case": CodeInfo(

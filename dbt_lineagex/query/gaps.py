@@ -68,12 +68,10 @@ def lost_statements(index: Index) -> list[Gap]:
     ]
 
 
-def untraced_calls(index: Index) -> list[Gap]:
-    """A function that isn't traced may read a table that its caller doesn't name."""
-    code = "unknown_function"
-    return [
-        gap(node.id, code) for node in index.lineage.nodes if any(d.code == code for d in node.diagnostics)
-    ]
+def unknown_readers(index: Index) -> list[Gap]:
+    """SQL that isn't understood, or a function that isn't traced, may read any table."""
+    found = ((node.id, one.code) for node in index.lineage.nodes for one in node.diagnostics)
+    return [gap(node, code) for node, code in found if code in CLASSES["reads_any_table"]]
 
 
 def failed_joins(index: Index) -> list[Gap]:

@@ -14,7 +14,7 @@ from dbt_lineagex.data.lineage import STATED_SOURCES, About, Column, EdgeKind, I
 from dbt_lineagex.data.routes import inside
 from dbt_lineagex.data.traversal import T
 from dbt_lineagex.data.wording import some_names
-from dbt_lineagex.query.gaps import downstream_gaps, in_order, untraced_calls
+from dbt_lineagex.query.gaps import downstream_gaps, in_order, unknown_readers
 from dbt_lineagex.query.index import ROWS, Index, grouped, step_readers
 from dbt_lineagex.query.python_models import may_come_from_any
 from dbt_lineagex.query.readers import named_by
@@ -93,7 +93,7 @@ def tagged(index: Index, tag: str) -> Tagged:
     origins = _origins(index, tag)
     places = flow(index, origins)
     holders = [*origins, *((place.node, place.column, place.field) for place in places)]
-    gaps = in_order([*downstream_gaps(index, {node for node, _, _ in holders}), *untraced_calls(index)])
+    gaps = in_order([*downstream_gaps(index, {node for node, _, _ in holders}), *unknown_readers(index)])
     columns = tuple(ColumnName(*key) for key in origins)
     readable = ((place.node, place.column) for place in places if place.readable)
     readers = named_by(index, [*(key[:2] for key in origins), *readable])

@@ -14,7 +14,7 @@ from dbt_lineagex.query.gaps import (
     hidden_reads,
     in_order,
     lost_statements,
-    untraced_calls,
+    unknown_readers,
 )
 from dbt_lineagex.query.index import Index, edges_of
 from dbt_lineagex.query.readers import nodes_read_whole, reader_gaps
@@ -26,7 +26,7 @@ def unused(index: Index) -> Unused:
     inner: list[UnusedColumns] = []
     final: list[UnusedColumns] = []
     fields: list[ColumnName] = []
-    gaps: list[Gap | None] = [*lost_statements(index), *failed_joins(index), *untraced_calls(index)]
+    gaps: list[Gap | None] = [*lost_statements(index), *failed_joins(index), *unknown_readers(index)]
     for node in index.lineage.nodes:
         names = tuple(column.name for column in node.columns if (node.id, column.name) not in read)
         # Any metric or dimension may be asked for from outside the project.

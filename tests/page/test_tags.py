@@ -51,3 +51,10 @@ def test_a_saved_place_never_becomes_a_formula_and_a_gap_is_named(viewer):
     viewer.open(lineage, tagged="pii")
     assert "'=1+1" in {row[1] for row in parity.check_tag(viewer, lineage, "pii")}
     expect(viewer.panel.locator(".notice")).to_contain_text("not fully known:unread")
+
+
+def test_unreadable_sql_may_read_a_tagged_table_that_is_no_known_parent(viewer):
+    lineage = small(MODELS | {"s.unread": "select a frm raw.x ("})
+    lineage = with_column(with_node(lineage, "s.unread", tables=()), "raw.x.a", tags=("pii",))
+    viewer.open(lineage, tagged="pii")
+    expect(viewer.panel).to_contain_text("This may be incomplete")

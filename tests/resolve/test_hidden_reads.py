@@ -17,6 +17,7 @@ from tests.diff.support import side
         ("postgres", "select a from connectby('raw.t', 'x', 'y', '1', 0) c (a int, b int, c int)", "", False),
         ("postgres", "select query_to_xml(current_setting('my.query'), true, true, '')", "x y z", False),
         ("postgres", "select schema_to_xml('raw', true, true, '')", "x y z", False),
+        ("postgres", "select x from raw.t where where", "x y z", False),
         ("duckdb", "summarize raw.t", "", False),
         ("duckdb", "select min from (summarize with c as (from raw.t) select x from c)", "", False),
         ("duckdb", "select bin from histogram(raw.t, x)", "", False),

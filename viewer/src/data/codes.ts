@@ -1,6 +1,6 @@
 /** The classes of diagnostic codes. data/diagnostics.py defines them, and every page carries them. */
 
-type CodeClass = "unread" | "conflict" | "not_computed";
+type CodeClass = "unread" | "reads_any_table" | "conflict" | "not_computed";
 export type CodeClasses = Partial<Record<CodeClass, string[]>>;
 
 let classes: CodeClasses = {};

@@ -35,6 +35,15 @@ export function downstreamGaps(graph: Graph, reached: Relation[]): Gaps {
   return { relations: [...relations], lost: lostStatements(graph) };
 }
 
+/** For a tag, also whatever may read a table that is no known parent of it. */
+export function tagGaps(graph: Graph, holders: Relation[]): Gaps {
+  const { relations, lost } = downstreamGaps(graph, holders);
+  const unknown = graph.relations.filter((each) =>
+    each.diagnostics.some(({ code }) => inClass(code, "reads_any_table")),
+  );
+  return { relations: [...new Set([...relations, ...unknown])], lost };
+}
+
 /** Why these nodes may have more filters and joins than are known. */
 export const upstreamGaps = (graph: Graph, behind: Relation[]): Gaps => ({
   relations: behind.filter(({ resolved, freshness }) => !resolved || freshness !== "current"),

@@ -1,6 +1,6 @@
 /** Everywhere that a tag's values end up, as `dbt-lineagex tagged` lists it. */
 import { Tag } from "lucide-react";
-import { downstreamGaps } from "../graph/gaps";
+import { tagGaps } from "../graph/gaps";
 import { type Tagged, type TagPlace, type TagSource, tagged, tagOrigins } from "../graph/tags";
 import { EDGE_NAMES, number } from "../graph/words";
 import { Choice, List, Notice, Pill, Section } from "../parts/Bits";
@@ -49,7 +49,7 @@ function Answer({ tag, answer: { origins, places, rowUses } }: { tag: string; an
   const hidden = places.filter((place) => !place.readable && !place.steered);
   const steered = places.filter((place) => place.steered);
   const holders = [...origins, ...places.map(({ column }) => column)];
-  const gaps = downstreamGaps(useGraph(), [...new Set(holders.map(({ relation }) => relation))]);
+  const gaps = tagGaps(useGraph(), [...new Set(holders.map(({ relation }) => relation))]);
   const named = [...origins, ...readable.map(({ column }) => column)];
   const readers = [...new Set(named.flatMap(({ attached }) => attached))];
   return (
