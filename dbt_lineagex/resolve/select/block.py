@@ -144,7 +144,7 @@ def _shaped(output: Relation, node: exp.Select, scope: Scope) -> Relation:
     if (form := node.args.get("for_")) and (name := form.text("kind").lower()) in ("xml", "json"):
         reader = ExpressionReader(scope)
         row = reader.use_row(output, node, Kind.aggregation, ())
-        options = {option.name.lower() for option in form.find_all(exp.Var, exp.Anonymous)}
+        options = {word for one in form.find_all(exp.Var, exp.Anonymous) for word in one.name.lower().split()}
         if not options.isdisjoint(("auto", "root")):  # The columns are then no fields of the top level.
             reader.uses[:] = map(mixed, reader.uses)
         # AUTO names and nests the elements after the FROM items, so no rewrite is sure to keep them.
