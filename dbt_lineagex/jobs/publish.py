@@ -67,11 +67,13 @@ def publish(
         return last.published
     receipt = last and _write_edits(edits, last, out, cache)
     if not receipt:
+        digests = edits.digests
+        del edits  # The analysis has use for its memory.
         lineage, published, has_secrets = everything(cache=cache)
         cache.save()
         # A secret in one node's names is masked in other nodes too.
         kept = sketch(lineage) if project.declarations and not has_secrets else None
-        receipt = Receipt(published, edits.digests, kept, cache.file_size)
+        receipt = Receipt(published, digests, kept, cache.file_size)
     write_receipt(out, inputs, receipt)
     return receipt.published
 
