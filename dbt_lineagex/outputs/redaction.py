@@ -40,7 +40,8 @@ class Redactor:
         self._files: dict[str, list[Declaration]] = defaultdict(list)
         """What each file declares, by dbt's checksum of it."""
         for declaration in (each for project in projects for each in project.declarations):
-            self._files[declaration.about.checksum].append(declaration)
+            if declaration.template:  # Sources have none, and all share the empty checksum.
+                self._files[declaration.about.checksum].append(declaration)
         self._masked_names: dict[str, str] = {}
         self.nodes_with_secrets: set[str] = set()
         self.has_masked = False
