@@ -139,7 +139,8 @@ class Models:
         )
 
     def _task(self, node: str) -> Iterator[str]:
-        yield from self._specs[node].depends_on if node in self._specs else ()
+        if node in self._specs:  # A Python model has no query, but its stated sources need its parents.
+            yield from self._specs[node].depends_on
         if query := self.waiting.pop(node, None):
             yield from self._engine.query(query, partial(self._find, node), partial(self._take, node))
 
