@@ -209,7 +209,8 @@ def test_a_folder_that_is_published_without_sql_gets_none_from_a_review(reposito
     assert "7654321" not in run_diff(repository, "HEAD", "--sql", "sql").stdout
 
     stored = [(out / "lineage_diff.json").read_bytes(), *unpacked_blocks((out / "diff.html").read_bytes())]
-    assert sum(b"s.a" in data for data in stored) >= 3
+    # The page's first block is of the project, and names no node.
+    assert [b"s.a" in data for data in stored] == [True, False, True, True, True]
     assert not any(b"7654321" in data for data in stored)
 
 
