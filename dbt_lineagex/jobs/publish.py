@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -25,8 +25,8 @@ from dbt_lineagex.jobs.output_folder import (
     state_folder,
 )
 from dbt_lineagex.jobs.receipt import Published, Receipt, read_receipt, write_receipt
-from dbt_lineagex.outputs.chunks import chunks_of
-from dbt_lineagex.outputs.json_files import lineage_json, output_json, relations_of, why_no_output_json
+from dbt_lineagex.outputs.chunks import Chunk, LastFiles, chunks_after_edits, chunks_of
+from dbt_lineagex.outputs.json_files import lineage_json, output_json, relations_among, why_no_output_json
 from dbt_lineagex.outputs.kept_lines import KeptLines
 from dbt_lineagex.outputs.page import render_page
 from dbt_lineagex.outputs.redaction import Redactor
@@ -43,6 +43,7 @@ _MOST_CACHE_GROWTH = 1.5
 class Written(NamedTuple):
     lineage: Lineage
     published: Published
+    chunks: list[bytes]
     has_secrets: bool
 
 
@@ -69,11 +70,11 @@ def publish(
     if not receipt:
         digests = edits.digests
         del edits  # The analysis has use for its memory.
-        lineage, published, has_secrets = everything(cache=cache)
+        lineage, published, chunks, has_secrets = everything(cache=cache)
         cache.save()
         # A secret in one node's names is masked in other nodes too.
         kept = sketch(lineage) if project.declarations and not has_secrets else None
-        receipt = Receipt(published, digests, kept, cache.file_size)
+        receipt = Receipt(published, digests, kept, chunks, cache.file_size)
     write_receipt(out, inputs, receipt)
     return receipt.published
 
@@ -90,9 +91,17 @@ def _write_edits(edits: Edits, last: Receipt, out: Path, cache: Cache) -> Receip
     reached = redactor.lineage(update.reached)
     if redactor.has_masked:
         return None
-    published = write(update.joined(reached), out, cache, kept={node.id for node in update.kept.nodes})
+    lineage, files = update.joined(reached), _last_files(out, last.sketch, last.chunks)
+    chunks = list(chunks_after_edits(lineage, {node.id for node in reached.nodes}, files, cache))
+    published = write(lineage, out, chunks)
     cache.save(is_whole_run=False)
-    return Receipt(published, edits.digests, update.joined(sketch(reached)), last.cache_size)
+    digests = [chunk.digest() for chunk in chunks]
+    return Receipt(published, edits.digests, update.joined(sketch(reached)), digests, last.cache_size)
+
+
+def _last_files(out: Path, lineage: Lineage, digests: list[bytes]) -> LastFiles:
+    relations = relations_among(lineage.nodes)
+    return LastFiles(KeptLines(out / LINEAGE_FILE, lineage.nodes), KeptLines(out / OUTPUT_FILE, relations), digests)
 
 
 def analyze_and_write(
@@ -110,19 +119,18 @@ def analyze_and_write(
         say(f"removed the earlier review from {_shown(out)}, since it held SQL or secrets")
         for name in (DIFF_PAGE, DIFF_FILE):
             (out / name).unlink(missing_ok=True)
-    return Written(lineage, write(lineage, out, cache), redactor.has_masked)
+    chunks = chunks_of(lineage, cache)
+    published = write(lineage, out, chunks)
+    return Written(lineage, published, [chunk.digest() for chunk in chunks], redactor.has_masked)
 
 
-def write(lineage: Lineage, out: Path, cache: Cache | None = None, kept: Collection[str] = ()) -> Published:
-    """The three files of a lineage that has been through the `Redactor`.
-
-    The nodes with the ids `kept` are only sketches, and keep their lines in the files that are there.
-    """
-    chunks = chunks_of(lineage, cache, KeptLines(out / LINEAGE_FILE, lineage.nodes, kept))
-    # The page is compressed in the background while the other two are written.
+def write(lineage: Lineage, out: Path, chunks: Sequence[Chunk] = ()) -> Published:
+    """The three files of a lineage that has been through the `Redactor`."""
+    chunks = chunks or chunks_of(lineage)
+    # lineage.json is first, since writing it gives the digests that the page's data is cached under.
     contents = {
-        OUTPUT_FILE: output_json(lineage, KeptLines(out / OUTPUT_FILE, relations_of(lineage), kept)),
         LINEAGE_FILE: lineage_json(lineage, chunks),
+        OUTPUT_FILE: output_json(lineage, chunks),
         PAGE: render_page(lineage, chunks=chunks),
     }
     warnings = warning_lines(lineage)

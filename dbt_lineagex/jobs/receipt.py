@@ -32,8 +32,10 @@ class Receipt(Data, frozen=True):
     digests: Digests
     sketch: Lineage | None
     """None if the next build must analyse everything."""
+    chunks: list[bytes]
+    """The digest of each run of nodes in the files."""
     cache_size: int
-    """After the last build that did so."""
+    """After the last build that analysed everything."""
 
 
 def read_receipt(out: Path, inputs: bytes) -> Receipt | None:

@@ -9,8 +9,7 @@ import msgspec
 
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import SEMANTIC_KINDS, Edge, Lineage, Node
-from dbt_lineagex.outputs.chunks import Chunk, chunks_of, in_runs
-from dbt_lineagex.outputs.kept_lines import NO_LINES, KeptLines
+from dbt_lineagex.outputs.chunks import Chunk, KeptChunk, chunks_of
 
 _encode = msgspec.json.Encoder().encode
 _COLUMNS_PER_PIECE = 200
@@ -37,24 +36,27 @@ def output_dict(lineage: Lineage) -> dict[str, dict[str, Any]]:
     return msgspec.json.decode(b"".join(output_json(lineage)), type=dict[str, dict[str, Any]])
 
 
-def output_json(lineage: Lineage, kept: KeptLines = NO_LINES) -> Iterator[bytes]:
+def output_json(lineage: Lineage, chunks: Iterable[Chunk] = ()) -> Iterator[bytes]:
     def entries() -> Iterator[Iterable[bytes]]:
-        for nodes in in_runs(relations_of(lineage)):
-            lines = kept.of(nodes)
-            yield from ([lines[node.id]] if node.id in lines else _entry(node) for node in nodes)
+        for chunk in chunks or chunks_of(lineage):
+            relations = relations_among(chunk.nodes)
+            if relations and isinstance(chunk, KeptChunk):
+                yield [chunk.last.output.of(relations)]
+            else:
+                yield from map(_entry, relations)
 
     yield b"{"
     yield from _lines(entries())
     yield b"}\n"
 
 
-def relations_of(lineage: Lineage) -> list[Node]:
-    return [node for node in lineage.nodes if node.kind not in SEMANTIC_KINDS]
+def relations_among(nodes: Iterable[Node]) -> list[Node]:
+    return [node for node in nodes if node.kind not in SEMANTIC_KINDS]
 
 
 def lineage_json(lineage: Lineage, chunks: Iterable[Chunk] = ()) -> Iterator[bytes]:
     yield _encode(msgspec.structs.replace(lineage, nodes=()))[:-1] + b',"nodes":['
-    yield from _lines([line] for chunk in chunks or chunks_of(lineage) for line in chunk.lines())
+    yield from _lines([chunk.lines()] for chunk in chunks or chunks_of(lineage))
     yield b"]}\n"
 
 

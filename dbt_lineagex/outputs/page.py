@@ -6,7 +6,6 @@ import base64
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -27,10 +26,7 @@ _LEVEL = 5
 
 
 def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chunk] = ()) -> Iterator[bytes]:
-    """The page, in pieces. With a review, its changes are marked on the graph.
-
-    Compression starts at once on other threads, so it overlaps with whatever the caller does next.
-    """
+    """The page, in pieces. With a review, its changes are marked on the graph."""
     head, _, tail = TEMPLATE.read_bytes().partition(_SLOT)
     chunks = chunks or chunks_of(lineage)
     columns = {node.id: [column.name for column in node.columns] for node in lineage.nodes}
@@ -40,11 +36,14 @@ def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chu
         blocks[f"details-{number}"] = partial(_details, chunk)
     if diff is not None:
         blocks["diff"] = partial(_packed, diff)
-    named = zip(blocks, _in_background(blocks.values()), strict=True)
-    return chain([head], (_ELEMENT % (name.encode(), text) for name, text in named), [tail])
+    yield head
+    for name, text in zip(blocks, _in_two_threads(blocks.values()), strict=True):
+        yield _ELEMENT % (name.encode(), text)
+    yield tail
 
 
-def _in_background(blocks: Collection[Callable[[], bytes]]) -> Iterator[bytes]:
+def _in_two_threads(blocks: Collection[Callable[[], bytes]]) -> Iterator[bytes]:
+    """While one compresses, the other can run Python."""
     try:
         from concurrent.futures import ThreadPoolExecutor
 
