@@ -98,7 +98,7 @@ def lineagex(
         inputs = _inputs(sql)
         stamps = script_stamps(inputs, out)
         project = read_project(inputs, options)
-        lineage, published, _ = analyze_and_write(
+        lineage, published, *_ = analyze_and_write(
             project, out, include_sql=includes_sql(out, None), say=_warn
         )
     write_stamps(stamps, out)

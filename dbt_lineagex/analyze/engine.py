@@ -10,13 +10,14 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import count, filterfalse
-from typing import TYPE_CHECKING, Generic
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from dbt_lineagex.analyze.queries import Find, Query, RecordingCatalog
 from dbt_lineagex.analyze.scheduler import R, Scheduler, T
+from dbt_lineagex.analyze.standby import ask_standby
 from dbt_lineagex.analyze.user_functions import DeclaredFunctions
 from dbt_lineagex.cache.store import Cache, digest
 from dbt_lineagex.data.base import Data
@@ -28,18 +29,12 @@ from dbt_lineagex.sql.secrets import holds_secret
 from dbt_lineagex.sql.traits import Traits
 
 if TYPE_CHECKING:
-    from dbt_lineagex.resolve.core.catalog import Catalog
     from dbt_lineagex.sql.parse import Parsed
-
-    Resolve = Callable[[Parsed, Catalog], Resolution]
 
 _OBJECTS_PER_COLLECTION = 5_000
 """So few are still in the processor's cache, and freeing them costs no more than leaving them."""
 _QUERIES_BEFORE_COLLECTING = 10
 """The first collection has to look at the whole project, which the trees of one edit don't repay."""
-
-Find = Callable[[tuple[str, ...]], tuple[Table, R | None]]
-"""From a name in one statement to its table as known so far, and the relation to wait for, if any."""
 
 
 class _Entry(Data, frozen=True, array_like=True):
@@ -48,50 +43,6 @@ class _Entry(Data, frozen=True, array_like=True):
     lookups: dict[tuple[str, ...], bytes]
     """Each name that the SQL asked for, and a digest of the table that it got."""
     resolution: Resolution
-
-
-class RecordingCatalog(Generic[R]):
-    """The resolver's catalog. It notes each table that it gives out, since a result depends on no other."""
-
-    def __init__(self, find: Find[R], functions: DeclaredFunctions, path: str) -> None:
-        self._find = find
-        self._functions = functions
-        self._path = path
-        self.tables: dict[tuple[str, ...], Table] = {}
-        self.relations: list[R] = []
-
-    def table(self, parts: tuple[str, ...]) -> Table:
-        if parts not in self.tables:
-            self.tables[parts], relation = self._find(parts)
-            if relation is not None:
-                self.relations.append(relation)
-        return self.tables[parts]
-
-    def functions(self, name: str) -> Sequence[Function]:
-        return self._functions.called_from(self._path, name)
-
-    def is_current(self) -> bool:
-        """Whether it would still give the same tables."""
-        return all(self._find(parts)[0] == table for parts, table in self.tables.items())
-
-
-@dataclass
-class Query:
-    """A SELECT. `names` and `inlined` are as for `resolve_query`."""
-
-    sql: str
-    names: Sequence[str] = ()
-    inlined: frozenset[str] = frozenset()
-    parsed: Parsed | None = None
-    verbatim: bool = False
-    in_context: Callable[[Parsed, Catalog, Resolve], Resolution] | None = None
-    """Resolves it after the statements that run ahead of it."""
-    template: str = ""
-    """The file that dbt compiled it from."""
-    script: str = ""
-    """The path of the script that it is in, whose temporary functions it sees."""
-    key: bytes = b""
-    """A digest of all that the result depends on, apart from its tables. Without one it is not cached."""
 
 
 class Engine(Scheduler[R]):
@@ -144,23 +95,12 @@ class Engine(Scheduler[R]):
     def _fresh(
         self, query: Query, find: Find[R]
     ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]]]:
-        from dbt_lineagex.analyze.second_tries import with_certain_errors
-        from dbt_lineagex.resolve.statement import resolve_query
-        from dbt_lineagex.sql.guard import guarded
-        from dbt_lineagex.sql.parse import parse
+        def resolve(catalog: RecordingCatalog[R]) -> Resolution | Diagnostic:
+            if answer := ask_standby(query, self._traits, catalog, self._functions):
+                return answer
+            from dbt_lineagex.analyze.resolving import resolved
 
-        def by_itself(parsed: Parsed, catalog: Catalog) -> Resolution:
-            return resolve_query(parsed, parsed.tree, catalog, query.names, query.inlined)
-
-        def in_context(parsed: Parsed, catalog: Catalog) -> Resolution:
-            if query.in_context:
-                return query.in_context(parsed, catalog, by_itself)
-            return by_itself(parsed, catalog)
-
-        def resolve(catalog: RecordingCatalog[R]) -> Resolution:
-            query.parsed = query.parsed or parse(query.sql, self._traits, skipped_ctes=query.inlined)
-            parsed = replace(query.parsed, verbatim=True) if query.verbatim else query.parsed
-            return with_certain_errors(parsed, catalog, catalog.tables, in_context)
+            return resolved(query, self._traits, catalog)
 
         # The entry points pause the collector, but only it can free the trees of earlier queries.
         is_due = (
@@ -168,9 +108,7 @@ class Engine(Scheduler[R]):
         )
         if is_due and not query.parsed:
             gc.collect(0)
-        result, catalog = yield from self._when_ready(
-            lambda catalog: guarded(resolve, catalog), find, query.script
-        )
+        result, catalog = yield from self._when_ready(resolve, find, query.script)
         resolution = failed(result) if isinstance(result, Diagnostic) else _with_file_lines(result, query)
         if query.key:
             secret = self._cache.holds_secret(query.sql, self._traits) or self._names_secret(catalog)

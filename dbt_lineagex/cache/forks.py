@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 
 
 def spare_cores() -> int:
@@ -30,3 +32,10 @@ def forked(work: Callable[[], object]) -> int:
         work()
     finally:
         os._exit(0)
+
+
+def end(process: int, *, may_tidy_up: bool = False) -> None:
+    """Stop a copy, if it is still at work, and wait until it is gone."""
+    with suppress(OSError):
+        os.kill(process, signal.SIGTERM if may_tidy_up else signal.SIGKILL)
+        os.waitpid(process, 0)

@@ -123,7 +123,9 @@ class Cache:
                 break
             with suppress(*DAMAGED):
                 batch = _decode(body, type=_Batch)
-                self._entries.update(item for item in batch.entries.items() if item[0] not in self._used)
+                for key in self._used.intersection(batch.entries):
+                    del batch.entries[key]
+                self._entries.update(batch.entries)
                 self._secret.update(batch.secret)
             done = start + length
         return done

@@ -8,12 +8,11 @@ another thread may hold a lock.
 from __future__ import annotations
 
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
 
-from dbt_lineagex.cache.forks import forked, spare_cores
+from dbt_lineagex.cache.forks import end, forked, spare_cores
 from dbt_lineagex.cache.store import Cache
 
 Item = TypeVar("Item")
@@ -103,6 +102,4 @@ def _worker(work: Callable[[Item], object], share: Sequence[Item], exchange: _Ex
     try:
         yield
     finally:
-        with suppress(OSError):
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
+        end(process)

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 from dbt_lineagex.data.errors import InputError
 
@@ -81,13 +82,15 @@ def _draft_of(path: Path) -> Path:
 
 @contextmanager
 def _kept_open(targets: Iterable[Path]) -> Iterator[None]:
-    """Put off freeing the old files, which is most of a move's time. Windows can't replace an open file."""
+    """A thread frees the old files, which is most of a move's time. Windows can't replace an open file."""
     with ExitStack() as stack:
         if sys.platform != "win32":
             for target in targets:
                 with suppress(OSError):
                     stack.callback(os.close, os.open(target, os.O_RDONLY | os.O_NONBLOCK))
         yield
+        with suppress(RuntimeError):  # Python is exiting, which closes them too.
+            Thread(target=stack.pop_all().close).start()
 
 
 @contextmanager

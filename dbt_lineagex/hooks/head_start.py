@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import signal
 from contextlib import suppress
 from typing import NoReturn
 
 import msgspec
 
-from dbt_lineagex.cache.forks import forked, spare_cores
+from dbt_lineagex.cache.forks import end, forked, spare_cores
 from dbt_lineagex.jobs.publish import Job, Say
 from dbt_lineagex.jobs.receipt import Published
 
@@ -34,9 +33,7 @@ def with_head_start(job: Job) -> Job:
             with answer, suppress(msgspec.DecodeError):
                 return msgspec.msgpack.decode(answer.read(), type=Published)
         finally:
-            with suppress(OSError):
-                os.kill(process, signal.SIGTERM)  # It is still at work only if the wait was interrupted.
-                os.waitpid(process, 0)
+            end(process, may_tidy_up=True)  # It is still at work only if the wait was interrupted.
         return job(say)
 
     return finish

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from dbt_lineagex.analyze.scheduler import Progress
+from dbt_lineagex.analyze.standby import resolver_on_standby
 from dbt_lineagex.cache.store import Cache
 from dbt_lineagex.data.answers import newer_files_note
 from dbt_lineagex.data.diagnostics import Diagnostic
@@ -95,7 +96,7 @@ class BuildOptions:
 
 def build(options: BuildOptions, say: Say = print, progress: Progress | None = None) -> Published:
     """The command's job. It starts from what the hook or an earlier build knew of the same target."""
-    with ExitStack() as lock:
+    with resolver_on_standby(), ExitStack() as lock:
         job = _prepared(options, lock, say)
         cache = options.cache and job.cache
         published = publish(

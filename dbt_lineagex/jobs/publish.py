@@ -100,8 +100,8 @@ def _write_edits(edits: Edits, last: Receipt, out: Path, cache: Cache) -> Receip
 
 
 def _last_files(out: Path, lineage: Lineage, digests: list[bytes]) -> LastFiles:
-    relations = relations_among(lineage.nodes)
-    return LastFiles(KeptLines(out / LINEAGE_FILE, lineage.nodes), KeptLines(out / OUTPUT_FILE, relations), digests)
+    output = KeptLines(out / OUTPUT_FILE, relations_among(lineage.nodes))
+    return LastFiles(KeptLines(out / LINEAGE_FILE, lineage.nodes), output, digests)
 
 
 def analyze_and_write(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,7 +42,7 @@ class Receipt(Data, frozen=True):
 def read_receipt(out: Path, inputs: bytes) -> Receipt | None:
     """None unless the files are untouched, and were made with the same `inputs`."""
     with suppress(*DAMAGED):
-        content = (state_folder(out) / _NAME).read_bytes()
+        content = memoryview((state_folder(out) / _NAME).read_bytes())
         seal, body = content[: len(inputs)], content[len(inputs) :]
         if seal == _seal(out, inputs, body):
             return msgspec.msgpack.decode(body, type=Receipt)
@@ -55,7 +56,8 @@ def write_receipt(out: Path, inputs: bytes, receipt: Receipt) -> None:
         replace_files(state_folder(out), {_NAME: [_seal(out, inputs, body), body]})
 
 
-def _seal(out: Path, inputs: bytes, body: bytes) -> bytes:
+def _seal(out: Path, inputs: bytes, body: bytes | memoryview) -> bytes:
     files = (out / name for name in (OUTPUT_FILE, LINEAGE_FILE, PAGE, DIFF_FILE))
     stats = (file.stat() for file in files if file.exists())
-    return digest((inputs, body, [f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}" for stat in stats]))
+    untouched = [f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}" for stat in stats]
+    return digest((inputs, zlib.crc32(body), untouched))

@@ -12,7 +12,7 @@ import msgspec
 
 from dbt_lineagex.data.base import Data
 from dbt_lineagex.data.lineage import Lineage
-from dbt_lineagex.outputs.chunks import Chunk, chunks_of
+from dbt_lineagex.outputs.chunks import Chunk, KeptChunk, chunks_of
 from dbt_lineagex.outputs.page_data import details, outline, project_outline, sources_of
 
 TEMPLATE = Path(__file__).with_name("page.html")
@@ -23,6 +23,7 @@ _ELEMENT = b'<script type="text/plain" id="%b">%b</script>\n'
 _GZIP = 31
 # This runs after every dbt command, and the next level takes a quarter longer to save a twenty-fifth.
 _LEVEL = 5
+_CHUNKS_FOR_THREADS = 8
 
 
 def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chunk] = ()) -> Iterator[bytes]:
@@ -36,8 +37,10 @@ def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chu
         blocks[f"details-{number}"] = partial(_details, chunk)
     if diff is not None:
         blocks["diff"] = partial(_packed, diff)
+    has_much_to_pack = sum(not isinstance(chunk, KeptChunk) for chunk in chunks) >= _CHUNKS_FOR_THREADS
+    texts = (_in_two_threads if has_much_to_pack else _in_turn)(blocks.values())
     yield head
-    for name, text in zip(blocks, _in_two_threads(blocks.values()), strict=True):
+    for name, text in zip(blocks, texts, strict=True):
         yield _ELEMENT % (name.encode(), text)
     yield tail
 
@@ -49,7 +52,11 @@ def _in_two_threads(blocks: Collection[Callable[[], bytes]]) -> Iterator[bytes]:
 
         return ThreadPoolExecutor(max_workers=2).map(lambda pack: pack(), blocks)
     except RuntimeError:  # fal's hook runs as Python exits, when no executor can be had.
-        return (pack() for pack in blocks)
+        return _in_turn(blocks)
+
+
+def _in_turn(blocks: Collection[Callable[[], bytes]]) -> Iterator[bytes]:
+    return (pack() for pack in blocks)
 
 
 def _outline(chunk: Chunk, columns: Mapping[str, list[str]]) -> bytes:

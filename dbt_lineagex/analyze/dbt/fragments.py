@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dbt_lineagex.analyze.engine import Find, Query
+from dbt_lineagex.analyze.queries import Find, Query
 from dbt_lineagex.data.diagnostics import CLASSES, Diagnostic, diagnose
 from dbt_lineagex.data.edges import upstream_columns
 from dbt_lineagex.data.project import OWN_RELATION, WORD_SEPARATOR, Fragment

@@ -14,8 +14,9 @@ from dbt_lineagex.analyze.dbt.namespace import DbtNamespace, documented_types
 from dbt_lineagex.analyze.dbt.snapshots import with_meta_columns
 from dbt_lineagex.analyze.dbt.sql_headers import context_of, sql_headers
 from dbt_lineagex.analyze.dbt.stated_sources import with_stated_sources
-from dbt_lineagex.analyze.engine import Engine, Find, Query
+from dbt_lineagex.analyze.engine import Engine
 from dbt_lineagex.analyze.node_spec import ColumnList, NodeSpec
+from dbt_lineagex.analyze.queries import Find, Query
 from dbt_lineagex.analyze.relation_keys import for_readers, grain, keys_of
 from dbt_lineagex.analyze.relation_names import node_ids, with_final_ids
 from dbt_lineagex.analyze.scheduler import Progress

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from dbt_lineagex.sql.secrets import mask
 from dbt_lineagex.sql.traits import Traits
 
 if TYPE_CHECKING:
-    from dbt_lineagex.analyze.engine import Resolve
+    from dbt_lineagex.analyze.queries import Resolve
     from dbt_lineagex.data.resolution import Resolution
     from dbt_lineagex.resolve.core.catalog import Catalog
     from dbt_lineagex.sql.parse import Parsed
@@ -48,13 +49,13 @@ def with_header_functions(project: Project, specs: Iterable[NodeSpec]) -> Projec
 
 def context_of(header: str) -> Callable[[Parsed, Catalog, Resolve], Resolution] | None:
     """For the engine, which calls it only if the cache lacks the result."""
+    return partial(_resolve_after, header) if header else None
 
-    def resolve_after(query: Parsed, catalog: Catalog, resolve: Resolve) -> Resolution:
-        from dbt_lineagex.analyze.dbt.after_header import after_header  # It imports sqlglot.
 
-        return after_header(header, query, catalog, resolve)
+def _resolve_after(header: str, query: Parsed, catalog: Catalog, resolve: Resolve) -> Resolution:
+    from dbt_lineagex.analyze.dbt.after_header import after_header  # It imports sqlglot.
 
-    return resolve_after if header else None
+    return after_header(header, query, catalog, resolve)
 
 
 def _declares_max_partition(model: Declaration, adapter: str) -> bool:

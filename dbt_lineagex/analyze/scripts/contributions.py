@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_lineagex.analyze.column_lists import distinct, readable_columns, table_columns
-from dbt_lineagex.analyze.engine import Engine, Query, failed
+from dbt_lineagex.analyze.engine import Engine, failed
 from dbt_lineagex.analyze.node_spec import ColumnList
+from dbt_lineagex.analyze.queries import Query
 from dbt_lineagex.analyze.relation_keys import for_readers, grain
 from dbt_lineagex.analyze.relation_names import short_id
 from dbt_lineagex.analyze.scheduler import Progress, with_progress

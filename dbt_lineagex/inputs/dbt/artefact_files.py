@@ -45,9 +45,10 @@ _UndecodedResources = msgspec.defstruct(
 
 def configured(manifest: Manifest, key: str) -> Configured:
     """It stays JSON until it is asked for, since the cache mostly has all that is made of it."""
-    given = manifest.configured.get(key, b"{}")
-    if isinstance(given, Configured):
-        return given
+    entry = manifest.configured.get(key, Configured())
+    if isinstance(entry, Configured):
+        return entry
+    given = msgspec.json.encode(entry)
     try:
         try:
             return msgspec.json.decode(given, type=Configured)
@@ -96,7 +97,7 @@ def _decoded(data: bytes, shape: type[_Artefact]) -> _Artefact:
     if isinstance(artefact, Manifest):
         parts = msgspec.structs.astuple(decode_json(data, _UndecodedResources))
         artefact.configured.clear()
-        artefact.configured.update((k, msgspec.json.encode(one)) for part in parts for k, one in part.items())
+        artefact.configured.update(item for part in parts for item in part.items())
     return artefact
 
 
