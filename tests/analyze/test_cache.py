@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
+from dbt_lineagex.analyze import resolving
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.lineage import Function
-from dbt_lineagex.sql import parse as parsing
 from dbt_lineagex.sql.secrets import mask
 from tests.support.build import project_of
 
@@ -28,7 +28,7 @@ def test_models_that_read_themselves_or_each_other_are_cached_too(tmp_path, monk
         }
     )
     first = analyze(project, cache=tmp_path)
-    monkeypatch.delattr(parsing, "parse")
+    monkeypatch.delattr(resolving, "parse")
     assert analyze(project, cache=tmp_path) == first
 
 

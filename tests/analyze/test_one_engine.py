@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
+from dbt_lineagex.analyze import resolving
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.data.lineage import Function
 from dbt_lineagex.data.project import Script
-from dbt_lineagex.resolve import statement
 from tests.support.build import project_of
 
 
@@ -96,9 +96,9 @@ def test_a_cycle_of_2000_needs_no_recursion(nodes_of):
 
 
 def test_a_fault_of_the_resolver_costs_only_its_statement(nodes_of, monkeypatch):
-    resolve = statement.resolve_query
+    resolve = resolving.resolve_query
     monkeypatch.setattr(
-        statement,
+        resolving,
         "resolve_query",
         lambda parsed, *rest: 1 / 0 if "7" in parsed.sql else resolve(parsed, *rest),
     )

@@ -8,12 +8,11 @@ import signal
 import pytest
 from sqlglot import exp
 
-from dbt_lineagex.analyze import engine
+from dbt_lineagex.analyze import engine, resolving
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.cache import workers
 from dbt_lineagex.data.collector import collector_paused
 from dbt_lineagex.jobs.publish import publish, state_folder
-from dbt_lineagex.sql import parse as parsing
 from tests.support.build import project_of
 
 FILES = ("output.json", "lineage.json", "index.html")
@@ -69,8 +68,8 @@ def test_after_any_edit_the_cache_changes_nothing(seed, tmp_path):
 @pytest.fixture
 def parsed(monkeypatch):
     """The SQL that this process parses."""
-    texts, parse = [], parsing.parse
-    monkeypatch.setattr(parsing, "parse", lambda sql, *a, **k: texts.append(sql) or parse(sql, *a, **k))
+    texts, parse = [], resolving.parse
+    monkeypatch.setattr(resolving, "parse", lambda sql, *a, **k: texts.append(sql) or parse(sql, *a, **k))
     return texts
 
 
@@ -197,7 +196,7 @@ def test_a_corrupt_or_foreign_cache_is_ignored(spoil, tmp_path, parsed):
 
 
 def test_a_large_run_frees_its_trees_though_the_collector_is_paused(monkeypatch):
-    trees, parse = [], parsing.parse
+    trees, parse = [], resolving.parse
 
     def watched(*arguments, **options):
         parsed = parse(*arguments, **options)
@@ -207,7 +206,7 @@ def test_a_large_run_frees_its_trees_though_the_collector_is_paused(monkeypatch)
     def live_trees():
         return sum(isinstance(each, exp.Select) and id(each) in trees for each in gc.get_objects())
 
-    monkeypatch.setattr(parsing, "parse", watched)
+    monkeypatch.setattr(resolving, "parse", watched)
     monkeypatch.setattr(engine, "_OBJECTS_PER_COLLECTION", 0)
     with collector_paused():
         analyze(project_of({f"s.m{n}": "select a from raw.t" for n in range(20)}, {"raw.t": "a"}))

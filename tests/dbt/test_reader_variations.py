@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_lineagex import LineageGraph, load
+from dbt_lineagex.analyze import resolving
 from dbt_lineagex.analyze.project import analyze
 from dbt_lineagex.outputs.answer_text import impact_lines
 from dbt_lineagex.review.reviewer import review
@@ -105,11 +106,9 @@ def test_a_projects_own_macros_are_not_taken_for_dbts(graph):
 def test_plain_tests_and_keys_need_no_parser(side, monkeypatch):
     tests = generic("not_null", "select ((( no SQL", column_name="x")
     project = side(a(config={"materialized": "incremental", "unique_key": ["y"]}), tests).project
-    from dbt_lineagex.sql import parse
-
-    parsed, real = [], parse.parse
+    parsed, real = [], resolving.parse
     monkeypatch.setattr(
-        parse, "parse", lambda sql, *more, **named: parsed.append(sql) or real(sql, *more, **named)
+        resolving, "parse", lambda sql, *more, **named: parsed.append(sql) or real(sql, *more, **named)
     )
     assert unused_of_a(LineageGraph(analyze(project))) == "z"
     assert parsed == [ABC]

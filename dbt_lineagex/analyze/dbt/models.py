@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import astuple, replace
@@ -23,7 +23,6 @@ from dbt_lineagex.analyze.scheduler import Progress
 from dbt_lineagex.cache.store import Cache, digest
 from dbt_lineagex.cache.workers import helped
 from dbt_lineagex.data.edges import Key
-from dbt_lineagex.data.lineage import About
 from dbt_lineagex.data.project import Declaration, Name, Project, Snapshot, StoredColumn
 from dbt_lineagex.data.resolution import Resolution, Table
 from dbt_lineagex.sql.traits import Traits
@@ -42,8 +41,8 @@ def analyze_models(
     def resolve(ids: dict[Name, str]) -> tuple[list[NodeSpec], Models]:
         namespace = DbtNamespace(project, traits, ids)
         models = Models(namespace, cache, sql_only=sql_only, old_names=old_names)
-        models.resolve(list(models.waiting), progress)
-        return models.specs(), models
+        models.resolve(sorted(node for node, builder in namespace.builders.items() if builder.sql), progress)
+        return models.specs(namespace.builders), models
 
     return with_final_ids((), node_ids, resolve)
 
@@ -60,28 +59,19 @@ class Models:
         self._old_names: dict[str, dict[str, str]] = {}
         for (node, column), old_name in old_names.items():
             self._old_names.setdefault(node, {})[column] = old_name
-        self._specs = dict(namespace.specs)
+        self._specs: dict[str, NodeSpec] = {}
+        """Of the declared nodes that have been asked for."""
         headers = sql_headers(namespace.project, self._traits)
         self._headers = {namespace.ids[key]: text for key, text in headers.items() if key in namespace.ids}
         self._tables: dict[str, Table] = {}
         self._engine = Engine(self._task, self._traits, namespace.project.functions, cache)
         self._environment = digest((self._traits.name, *namespace.project.functions))
         self.fragments = Fragments(self._resolve_at_once, self._traits)
-        self.waiting = {node: self._query(node) for node in sorted(self._specs) if self._specs[node].sql}
-        """The query of each model that has SQL, until its turn comes."""
 
     def digests(self) -> dict[str, bytes]:
-        """Of all that each node's result depends on, apart from other nodes. Ask before resolving any."""
-
-        def own(spec: NodeSpec) -> bytes:
-            # The spec has the builder's longer parts too, and a hash of its SQL.
-            builder = replace(
-                self.namespace.builders[spec.id], about=About(), sql=None, template="", documented=()
-            )
-            query = self.waiting.get(spec.id)
-            return digest((replace(spec, sql=""), builder, self._headers.get(spec.id), query and query.key))
-
-        return {node: own(spec) for node, spec in self._specs.items()}
+        """Of all that each node's result depends on, apart from other nodes."""
+        digests = {node: self.namespace.digest_of(node) for node in self.namespace.builders}
+        return digests | {node: digest((digests[node], header)) for node, header in self._headers.items()}
 
     def resolve(self, nodes: Sequence[str], progress: Progress | None) -> None:
         """These, and all that they read."""
@@ -90,6 +80,8 @@ class Models:
                 progress(done, len(nodes))
 
     def spec(self, node: str) -> NodeSpec:
+        if node not in self._specs and node in self.namespace.builders:
+            self._specs[node] = self.namespace.spec(node)
         return self._specs.get(node) or self.namespace.undeclared[node]
 
     def table(self, node: str) -> Table:
@@ -109,8 +101,10 @@ class Models:
     def with_header(self) -> Collection[str]:
         return self._headers.keys()
 
-    def specs(self) -> list[NodeSpec]:
-        """A relation that nothing declares counts only if a model that was resolved reads it."""
+    def specs(self, nodes: Iterable[str] = ()) -> list[NodeSpec]:
+        """Of these and all that have been resolved. An undeclared relation counts only if one reads it."""
+        for node in nodes:
+            self.spec(node)
         resolved = [spec for spec in self._specs.values() if not spec.resolution.failure]
         # An incremental model reads itself, and that is no cycle.
         reads = {spec.id: set(spec.resolution.tables) - {spec.id} for spec in resolved}
@@ -118,17 +112,17 @@ class Models:
         specs = {table: self.spec(table) for read in reads.values() for table in read} | self._specs
         for node, cycle in cycles.items():
             specs[node] = replace(specs[node], diagnostics=(*specs[node].diagnostics, cycle))
-        in_python = (spec for spec in self._specs.values() if spec.resolution.failure == "python_model")
+        in_python = [spec for spec in self._specs.values() if spec.resolution.failure == "python_model"]
         return list(
             (specs | {spec.id: self._with_stated_sources(specs[spec.id]) for spec in in_python}).values()
         )
 
-    def _query(self, node: str) -> Query:
-        spec, inlined = self._specs[node], self.namespace.inlined(self.namespace.builders[node])
+    def _query(self, spec: NodeSpec) -> Query:
+        inlined = self.namespace.inlined(self.namespace.builders[spec.id])
         verbatim = not self._verbatim.isdisjoint(spec.about.dbt_ids[:1])
-        header = self._headers.get(node, "")
+        header = self._headers.get(spec.id, "")
         key = digest(
-            (self._environment, node, spec.sql_hash, sorted(inlined), verbatim, header, spec.template)
+            (self._environment, spec.id, spec.sql_hash, sorted(inlined), verbatim, header, spec.template)
         )
         return Query(
             spec.sql,
@@ -140,10 +134,13 @@ class Models:
         )
 
     def _task(self, node: str) -> Iterator[str]:
-        if node in self._specs:  # A Python model has no query, but its stated sources need its parents.
-            yield from self._specs[node].depends_on
-        if query := self.waiting.pop(node, None):
-            yield from self._engine.query(query, partial(self._find, node), partial(self._take, node))
+        if node not in self.namespace.builders:
+            return
+        spec = self.spec(node)
+        yield from spec.depends_on  # A Python model has no query, but its stated sources need its parents.
+        if spec.sql:
+            find, take = partial(self._find, node), partial(self._take, node)
+            yield from self._engine.query(self._query(spec), find, take)
 
     def _find(self, reader: str, parts: tuple[str, ...]) -> tuple[Table, str]:
         node = self.namespace.find(parts, self.namespace.builders[reader])
@@ -189,7 +186,7 @@ class Models:
         return {name for name, sources in copied if sources and sources <= theirs - named}
 
     def _take(self, node: str, resolution: Resolution) -> None:
-        spec = self.namespace.specs[node]
+        spec = self.namespace.spec(node)
         if resolution.failure:
             resolution = replace(resolution, tables=spec.resolution.tables)
         else:

@@ -71,8 +71,9 @@ class DbtNamespace:
                 # The SQL that a partial run keeps has its secrets masked, so all paths are compared so.
                 self._by_file.setdefault(mask(file), []).append(declaration.key)
         self.builders = {node: group[0] for node, group in members.items()}
-        self.specs = {node: self._spec(node, group) for node, group in members.items()}
-        """As declared, with nothing resolved."""
+        """The declaration that builds each relation, by node id."""
+        self._members = members
+        self._specs: dict[str, NodeSpec] = {}
         self.undeclared: dict[str, NodeSpec] = {}
         """The relations that only SQL names."""
 
@@ -80,6 +81,17 @@ class DbtNamespace:
         """Of all that decides what a name means, and what is known of a relation that nothing declares."""
         undeclared = [item for item in self._stored.items() if item[0] not in self._by_key]
         return digest((self.ids, list(self._by_key.items()), self._by_file, undeclared))
+
+    def digest_of(self, node: str) -> bytes:
+        """Of all else that its spec and its query are made of."""
+        builder = self.builders[node]
+        return digest((self._members[node], self._in_catalog(builder.name), sorted(self.inlined(builder))))
+
+    def spec(self, node: str) -> NodeSpec:
+        """As declared, with nothing resolved. After an edit, only a few are asked for."""
+        if node not in self._specs:
+            self._specs[node] = self._spec(node, self._members[node])
+        return self._specs[node]
 
     def find(self, parts: Sequence[str], reader: Declaration) -> str:
         """The id of the relation that a name in this model's SQL means. It is added if it is new."""
@@ -97,9 +109,8 @@ class DbtNamespace:
 
     def inlined(self, reader: Declaration) -> frozenset[str]:
         """The CTEs that stand for ephemeral models. One whose own SQL is unknown is read as a CTE."""
-        return frozenset(
-            cte.lower() for cte, key in reader.inlined if key in self.ids and self.specs[self.ids[key]].sql
-        )
+        known = ((cte, self.ids[key]) for cte, key in reader.inlined if key in self.ids)
+        return frozenset(cte.lower() for cte, node in known if self.builders[node].sql)
 
     def _full_names(self, parts: Sequence[str], reader: Declaration) -> tuple[Name, Name]:
         database = (self.project.database or reader.name.database) if self.traits.has_databases else ""
@@ -134,7 +145,7 @@ class DbtNamespace:
 
     def add_undeclared(self, name: Name) -> str:
         node = self._ids.get(name) or short_id(name)
-        if node in self.specs or node in self.undeclared:
+        if node in self.builders or node in self.undeclared:
             node = f"{name.database}.{node}"
         self._ids.setdefault(name, node)
         self._by_key[name_key(name, self.traits)] = node
