@@ -52,7 +52,7 @@ def table_of(node: Node) -> StoredTable:
     return StoredTable(Name(node.database, node.schema, node.name), columns, keys=node.grain)
 
 
-class DocumentedColumn(Data, frozen=True):
+class DocumentedColumn(Data, frozen=True, array_like=True):
     """A column as YAML describes it. Unless `quoted`, its name is folded like any bare identifier."""
 
     name: str

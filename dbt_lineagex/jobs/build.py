@@ -18,9 +18,8 @@ from dbt_lineagex.data.answers import newer_files_note
 from dbt_lineagex.data.diagnostics import Diagnostic
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.project import Name, Project, StoredTable
-from dbt_lineagex.inputs.dbt.artefact_files import read_catalog
 from dbt_lineagex.inputs.dbt.catalog_refresh import LookUp, Refresh
-from dbt_lineagex.inputs.dbt.catalog_tables import tables_in
+from dbt_lineagex.inputs.dbt.catalog_tables import tables_in_file
 from dbt_lineagex.inputs.dbt.compiled_files import modified
 from dbt_lineagex.inputs.dbt.folder import ProjectFolder
 from dbt_lineagex.inputs.dbt.history import History, is_same_target, with_own_names
@@ -128,8 +127,6 @@ def _prepared(options: BuildOptions, lock: ExitStack, say: Say) -> _Prepared:
     if manifest_path.is_dir():
         manifest_path /= "manifest.json"
     run, settings = project_folder.last_run(manifest_path)
-    catalog_path = options.catalog or manifest_path.with_name("catalog.json")
-    catalog = read_catalog(catalog_path) if options.catalog or catalog_path.exists() else None
     out = options.out or settings.out(project_folder.path, project_folder.target_dir)
     if out.is_file():
         raise InputError(f"{out} is a file; name a folder for the output.")
@@ -148,7 +145,10 @@ def _prepared(options: BuildOptions, lock: ExitStack, say: Say) -> _Prepared:
     state = msgspec.structs.replace(history.state(), target="", tables=())
     index.require_sql(state.compiled, manifest_path)
 
-    tables = tables_in(catalog, index.names, index.traits) if catalog else {}
+    cache = Cache(state_folder(out) if options.cache else None)
+    catalog_path = options.catalog or manifest_path.with_name("catalog.json")
+    has_catalog = options.catalog or catalog_path.exists()
+    tables = tables_in_file(catalog_path, index.names, index.traits, cache) if has_catalog else {}
     if hook_file and not options.catalog:
         fetched = _still_true(by_hook, state, index)
         tables = tables | fetched if modified(hook_file) >= modified(catalog_path) else fetched | tables
@@ -157,7 +157,6 @@ def _prepared(options: BuildOptions, lock: ExitStack, say: Say) -> _Prepared:
     seen_by_hook = None if by_hook.include_sql else False
     var = seen_by_hook if settings.include_sql is None else settings.include_sql
     include_sql = includes_sql(out, options.include_sql, var, project_dir=None)
-    cache = Cache(state_folder(out) if options.cache else None)
     project = _project(run, index, history, state, tables, cache)
     path = state_file(state_folder(out), run.manifest.project_id, "", *index.places())
     keep_state = partial(write_state, path, state, index.traits, cache)

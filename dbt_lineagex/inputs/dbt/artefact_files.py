@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +17,7 @@ from dbt_lineagex.inputs.dbt.artefacts import (
     CatalogFile,
     Configured,
     Manifest,
+    ManifestColumn,
     Metadata,
     Part,
     RunResults,
@@ -24,6 +27,7 @@ from dbt_lineagex.inputs.text import decode, decode_json, read_bytes
 _Artefact = TypeVar("_Artefact", Manifest, CatalogFile, RunResults)
 
 _OLDEST_MANIFEST = 7
+_FOR_A_CATALOG = "run `dbt docs generate` to write one, or do without it"
 _SCHEMA_URL = re.compile(r"/([a-z_-]+)/v(\d{1,6})\b")
 
 
@@ -49,11 +53,26 @@ def configured(manifest: Manifest, key: str) -> Configured:
     if isinstance(entry, Configured):
         return entry
     given = msgspec.json.encode(entry)
-    try:
+    with _reading(key):
         try:
             return msgspec.json.decode(given, type=Configured)
         except (msgspec.DecodeError, UnicodeDecodeError):
             return msgspec.json.decode(_tidied(given), type=Configured)
+
+
+def columns_of(key: str, written: Configured) -> list[ManifestColumn]:
+    with _reading(key):
+        try:
+            columns = msgspec.convert(written.columns, dict[str, ManifestColumn])
+        except msgspec.ValidationError:
+            columns = msgspec.convert(_without_nulls(written.columns), dict[str, ManifestColumn])
+    return [one if one.name else msgspec.structs.replace(one, name=name) for name, one in columns.items()]
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"The manifest's {key} can't be read ({error}); run `dbt compile` again.") from None
 
@@ -62,8 +81,13 @@ def read_manifest(path: Path) -> Manifest:
     return _read(path, Manifest, "manifest", "run `dbt compile` to write one")
 
 
-def read_catalog(path: Path) -> CatalogFile:
-    return _read(path, CatalogFile, "catalog", "run `dbt docs generate` to write one, or do without it")
+def read_catalog(path: Path, data: bytes | None = None) -> CatalogFile:
+    """`data` is what `catalog_bytes` gave, if the file has been read already."""
+    return _read(path, CatalogFile, "catalog", _FOR_A_CATALOG, data)
+
+
+def catalog_bytes(path: Path) -> bytes:
+    return read_bytes(path, _FOR_A_CATALOG)
 
 
 def read_run_results(path: Path, invocation: str | None) -> RunResults | None:
@@ -75,8 +99,8 @@ def read_run_results(path: Path, invocation: str | None) -> RunResults | None:
     return results if results.metadata.invocation_id == invocation else None
 
 
-def _read(path: Path, shape: type[_Artefact], kind: str, remedy: str) -> _Artefact:
-    data = read_bytes(path, remedy)
+def _read(path: Path, shape: type[_Artefact], kind: str, remedy: str, data: bytes | None = None) -> _Artefact:
+    data = read_bytes(path, remedy) if data is None else data
     try:
         try:
             artefact = _decoded(data, shape)

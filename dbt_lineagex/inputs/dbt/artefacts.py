@@ -82,7 +82,6 @@ class ManifestColumn(Labelled, frozen=True):
     quote: bool | None = None
     constraints: tuple[Constraint, ...] = ()
     granularity: Any = None
-    """A string, or in a live manifest one of dbt's enums."""
     config: Labelled | None = None
 
 
@@ -121,12 +120,11 @@ class ManifestEntry(RelationName, frozen=True):
 
 
 class ManifestNode(ManifestEntry, frozen=True):
-    """A model, seed, snapshot, source or test."""
+    """A model, seed, snapshot, source or test. Its columns are in `Manifest.configured`."""
 
     resource_type: str = ""
     fqn: tuple[str, ...] = ()
     version: str | int | float | None = None
-    columns: dict[str, ManifestColumn] = _empty()
     language: str = "sql"
     checksum: Checksum = Checksum()
     raw_code: str = ""
@@ -274,7 +272,7 @@ class Manifest(Part, frozen=True):
     semantic_models: dict[str, Definition] = _empty()
     saved_queries: dict[str, Definition] = _empty()
     configured: dict[str, Any] = _empty()
-    """No key of dbt's. By dbt id, a `Configured` or its JSON, which `artefact_files.configured` decodes."""
+    """No key of dbt's. By dbt id, a `Configured`, perhaps still as JSON: ask `artefact_files.configured`."""
 
     @property
     def project_id(self) -> str:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
+from dbt_lineagex.cache.store import Cache
 from dbt_lineagex.data.project import Name, StoredColumn, StoredTable
+from dbt_lineagex.inputs.dbt.artefact_files import catalog_bytes, read_catalog
 from dbt_lineagex.inputs.dbt.artefacts import CatalogEntry, CatalogFile
 from dbt_lineagex.sql.traits import Traits
 
@@ -33,6 +36,19 @@ def tables_in(catalog: CatalogFile, names: Mapping[str, Name], traits: Traits) -
         if entry.columns and name.table and _UNNAMED_COLUMN not in entry.columns:
             tables[name] = stored_table(entry, name, traits)
     return tables
+
+
+def tables_in_file(
+    path: Path, names: Mapping[str, Name], traits: Traits, cache: Cache
+) -> dict[Name, StoredTable]:
+    """A catalog is written far less often than a manifest, and its tables are quicker to read than it is."""
+    data = catalog_bytes(path)
+    tables = cache.remembered(
+        ("catalog", data, names, traits.name),
+        list[StoredTable],
+        lambda: list(tables_in(read_catalog(path, data), names, traits).values()),
+    )
+    return {table.name: table for table in tables}
 
 
 def _is_table(listed: str, name: Name, traits: Traits) -> bool:

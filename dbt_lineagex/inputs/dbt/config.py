@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from dbt_lineagex.data.base import Data
-from dbt_lineagex.data.project import ReaderDeclaration
+from dbt_lineagex.data.project import DocumentedColumn, ReaderDeclaration
 from dbt_lineagex.data.setting_names import (
     AS_WRITTEN,
     BY_PROFILE,
@@ -23,7 +23,7 @@ from dbt_lineagex.data.setting_names import (
     TEST_SQL,
     column_setting,
 )
-from dbt_lineagex.inputs.dbt.artefacts import Configured, ManifestFunction, ManifestNode
+from dbt_lineagex.inputs.dbt.artefacts import Configured, ManifestColumn, ManifestFunction, ManifestNode
 from dbt_lineagex.inputs.dbt.namer import split_relation
 from dbt_lineagex.inputs.dbt.project_file import as_mapping
 from dbt_lineagex.sql.jinja import arguments, jinja_tokens
@@ -70,6 +70,9 @@ class Configuration(Data, frozen=True, array_like=True):
     build_inputs: tuple[str, ...]
     readers: tuple[ReaderDeclaration, ...] = ()
     """Its config keys, hooks and Jinja that name columns."""
+    documented: tuple[DocumentedColumn, ...] = ()
+    constrained: tuple[ManifestColumn, ...] = ()
+    """Those of its columns that a contract or a constraint names."""
 
 
 def as_json(value: Any) -> Any:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from dbt_lineagex.data.project import Fragment, FragmentForm, IfMissing, ReaderDeclaration
-from dbt_lineagex.inputs.dbt.artefacts import Constraint, ManifestNode
+from dbt_lineagex.inputs.dbt.artefacts import Constraint, ManifestColumn, ManifestNode
 from dbt_lineagex.inputs.dbt.config_keys import reader_of
 from dbt_lineagex.inputs.dbt.documentation import yaml_path
 from dbt_lineagex.inputs.dbt.ref_calls import referred_to
@@ -19,19 +19,23 @@ _WITHOUT_CHECKS = ("snowflake", "bigquery", "redshift")
 _WITHOUT_ANY = ("athena", "trino", "spark", "clickhouse")
 
 
+def constrained(node: ManifestNode, columns: Iterable[ManifestColumn]) -> tuple[ManifestColumn, ...]:
+    """All that the other functions here need of a node's columns."""
+    named = columns if _is_enforced(node) else (column for column in columns if column.constraints)
+    return tuple(ManifestColumn(name=column.name, constraints=column.constraints) for column in named)
+
+
 def constraint_readers(
-    key: str, relations: Mapping[str, ManifestNode], adapter: str
+    key: str, columns: Sequence[ManifestColumn], relations: Mapping[str, ManifestNode], adapter: str
 ) -> Iterator[ReaderDeclaration]:
     """One for the contract, and one for all the constraints of each type."""
     node = relations[key]
     enforced = _is_enforced(node)
     by_type: dict[str, list[Fragment]] = defaultdict(list)
     if enforced:
-        by_type["contract"] = [
-            Fragment(key, column.name or name, "name") for name, column in node.columns.items()
-        ]
+        by_type["contract"] = [Fragment(key, column.name, "name") for column in columns]
     in_ddl = enforced and node.config.materialized in ("table", "incremental") and adapter not in _WITHOUT_ANY
-    for column, constraint in _constraints(node):
+    for column, constraint in _constraints(node, columns):
         unsupported = constraint.type == "check" and adapter in _WITHOUT_CHECKS
         if_missing: IfMissing = "error" if in_ddl and not unsupported else "warning"
         fragments = by_type[str(constraint.type)]
@@ -49,9 +53,11 @@ def constraint_readers(
         yield ReaderDeclaration(replace(reader, nodes=nodes), tuple(fragments))
 
 
-def enforced_constraints(node: ManifestNode) -> Iterator[tuple[str, tuple[str, ...]]]:
+def enforced_constraints(
+    node: ManifestNode, columns: Sequence[ManifestColumn]
+) -> Iterator[tuple[str, tuple[str, ...]]]:
     """The type and the columns of each. Without a contract, dbt ignores them."""
-    for column, constraint in _constraints(node) if _is_enforced(node) else ():
+    for column, constraint in _constraints(node, columns) if _is_enforced(node) else ():
         yield str(constraint.type), (column,) if column else constraint.columns or ()
 
 
@@ -59,12 +65,10 @@ def _is_enforced(node: ManifestNode) -> bool:
     return bool(node.config.contract and node.config.contract.enforced) and not node.is_ephemeral
 
 
-def _constraints(node: ManifestNode) -> Iterator[tuple[str, Constraint]]:
+def _constraints(node: ManifestNode, columns: Sequence[ManifestColumn]) -> Iterator[tuple[str, Constraint]]:
     """Each with the column that it stands under, if any."""
     yield from (("", constraint) for constraint in node.constraints)
-    for name, column in node.columns.items():
-        if column.constraints:
-            yield from ((column.name or name, constraint) for constraint in column.constraints)
+    yield from ((column.name, constraint) for column in columns for constraint in column.constraints)
 
 
 def _foreign_columns(

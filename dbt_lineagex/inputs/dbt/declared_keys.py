@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from dbt_lineagex.data.grain import KeyBasis, UniqueKey
 from dbt_lineagex.inputs.dbt.artefact_files import configured
-from dbt_lineagex.inputs.dbt.artefacts import Manifest, ManifestNode
+from dbt_lineagex.inputs.dbt.artefacts import Manifest, ManifestColumn, ManifestNode
 from dbt_lineagex.inputs.dbt.config import texts_in
 from dbt_lineagex.inputs.dbt.config_keys import snapshot_of, strategy_of
 from dbt_lineagex.inputs.dbt.constraints import enforced_constraints
@@ -42,9 +42,11 @@ class DeclaredKeys:
             if test.test_metadata and test.test_metadata.name in (*_UNIQUE_TESTS, "not_null"):
                 self._add_test(test, tested_relation(test, relations))
 
-    def of(self, key: str, node: ManifestNode) -> tuple[UniqueKey, ...]:
+    def of(
+        self, key: str, node: ManifestNode, constrained: Sequence[ManifestColumn]
+    ) -> tuple[UniqueKey, ...]:
         keys, not_null = sorted(self._tested.get(key, ()), key=_basis), set(self._not_null.get(key, ()))
-        for kind, names in enforced_constraints(node):
+        for kind, names in enforced_constraints(node, constrained):
             columns = self._names(names)
             if kind in ("primary_key", "not_null"):
                 not_null.update(columns)

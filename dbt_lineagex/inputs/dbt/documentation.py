@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import msgspec
 
 from dbt_lineagex.data.lineage import About, NestedField
-from dbt_lineagex.data.project import DocumentedColumn, StoredTable
+from dbt_lineagex.data.project import DocumentedColumn
 from dbt_lineagex.inputs.dbt.artefacts import ManifestColumn, ManifestEntry, ManifestNode
 from dbt_lineagex.inputs.dbt.config import Configuration, as_json
 from dbt_lineagex.sql.names import unquote
@@ -81,15 +81,17 @@ def _full_selector(node: ManifestNode) -> str:
 
 
 def documented_columns(
-    node: ManifestNode, table: StoredTable | None, traits: Traits
+    node: ManifestNode, listed: Iterable[ManifestColumn], stored: Collection[str], traits: Traits
 ) -> tuple[DocumentedColumn, ...]:
-    """A struct's field, written `address.city`, is no column. It goes with the column that holds it."""
+    """A struct's field, written `address.city`, is no column. It goes with the column that holds it.
+
+    `stored` are the columns of the node's table that do have a dot in their names.
+    """
     columns: dict[str, DocumentedColumn] = {}
     fields = []
     path = yaml_path(node)
-    stored = {column.name for column in table.columns} if table and traits.dotted_fields else ()
-    for key, column in node.columns.items():
-        name, quoted = unquote(column.name or key)
+    for column in listed:
+        name, quoted = unquote(column.name)
         if "." in name and traits.dotted_fields and not (quoted or column.quote or name in stored):
             holder, _, inside = name.partition(".")
             words = column.data_type or "", column.description or ""

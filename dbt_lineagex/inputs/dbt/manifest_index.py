@@ -17,6 +17,7 @@ from dbt_lineagex.data.diagnostics import Diagnostic, diagnose
 from dbt_lineagex.data.errors import InputError
 from dbt_lineagex.data.lineage import About, Freshness, NodeKind
 from dbt_lineagex.data.project import Declaration, Name, Project, ReaderDeclaration, StoredTable
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, ManifestNode
 from dbt_lineagex.inputs.dbt.build_inputs import BuildInputFinder
 from dbt_lineagex.inputs.dbt.config import Configuration
@@ -26,7 +27,7 @@ from dbt_lineagex.inputs.dbt.constraints import constraint_readers
 from dbt_lineagex.inputs.dbt.data_tests import DataTests
 from dbt_lineagex.inputs.dbt.declared_keys import DeclaredKeys
 from dbt_lineagex.inputs.dbt.dependants import exposures_of, functions_of
-from dbt_lineagex.inputs.dbt.documentation import about, documented_columns, path_of, selectors
+from dbt_lineagex.inputs.dbt.documentation import about, path_of, selectors
 from dbt_lineagex.inputs.dbt.injected import injected_root
 from dbt_lineagex.inputs.dbt.namer import Namer, files_of
 from dbt_lineagex.inputs.dbt.node_files import NodeFiles
@@ -75,7 +76,9 @@ class ManifestIndex:
         cache = cache or Cache()
         selector, finder = selectors(self.nodes), BuildInputFinder(self.manifest, project_file, cache)
         configurations = Configurations(self.manifest, self.nodes, finder, self.traits, cache)
-        configuration = configurations.of_relations()
+        configuration = configurations.of_relations(
+            {key: tables.get(name) for key, name in self.names.items()}
+        )
         declared, files = DeclaredKeys(self.manifest, self.nodes, self.traits), NodeFiles(project_dir)
         declarations = tuple(
             injected_root(key, self.names[key], node.package_name)
@@ -92,11 +95,11 @@ class ManifestIndex:
                 freshness=_freshness(node, key in sql, key in stale),
                 depends_on=tuple(sorted(self.nodes.keys() & node.depends_on.nodes)),
                 inlined=self.inlined(node, sql.get(key, "")),
-                documented=documented_columns(node, tables.get(self.names[key]), self.traits),
+                documented=configuration[key].documented,
                 header=files.seed_header(node, self.traits) if node.resource_type == "seed" else None,
                 files=files_of(node.relation_name),
                 snapshot=snapshot_of(node),
-                keys=declared.of(key, node),
+                keys=declared.of(key, node, configuration[key].constrained),
                 replaced_by=declared.replaced_by(key, node),
             )
             for key, node in self.nodes.items()
@@ -131,7 +134,7 @@ class ManifestIndex:
             yield replace(test, reader=configurations.with_test_configuration(key, test.reader))
         for key, configuration in of_relations.items():
             yield from configuration.readers
-            yield from constraint_readers(key, self.nodes, self.adapter)
+            yield from constraint_readers(key, configuration.constrained, self.nodes, self.adapter)
         yield from configurations.templates.of_no_relation()
 
     def _test_query(self, key: str, sql: str) -> Declaration:
@@ -154,14 +157,10 @@ class ManifestIndex:
 
     def ephemeral_parents(self, node: ManifestNode) -> list[str]:
         """The ephemeral models that dbt pastes into this one, theirs included."""
-        if self._ephemeral.isdisjoint(node.depends_on.nodes):
+        ephemeral = self._ephemeral.intersection
+        if not (own := ephemeral(node.depends_on.nodes)):
             return []
-        found: set[str] = set()
-        pending = self._ephemeral.intersection(node.depends_on.nodes)
-        while pending:
-            found.add(key := pending.pop())
-            pending |= self._ephemeral.intersection(self.nodes[key].depends_on.nodes) - found
-        return sorted(found)
+        return sorted(reachable(own, lambda key: ephemeral(self.nodes[key].depends_on.nodes)))
 
     def parents(self, node: ManifestNode) -> dict[str, ManifestNode]:
         """The relations that its compiled SQL names: its own parents, and its ephemeral parents'."""

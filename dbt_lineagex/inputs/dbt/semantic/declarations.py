@@ -45,7 +45,7 @@ def semantic_declarations(
     manifest: Manifest, relations: Mapping[str, ManifestNode], traits: Traits, project_dir: Path | None
 ) -> list[Declaration]:
     models, metrics = with_measures(manifest.semantic_models, manifest.metrics)
-    spines = list(time_spines(relations, by_name=bool(models)))
+    spines = list(time_spines(manifest, relations, by_name=bool(models)))
     layer = Layer(list(_readable(models, SemanticModel)), _readable(metrics, Metric), spines)
     declare = _Declarer(layer, relations, traits, Places(project_dir, manifest.metadata.project_name))
     return [

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dbt_lineagex.inputs.dbt.artefacts import ManifestNode
+from dbt_lineagex.inputs.dbt.artefact_files import columns_of, configured
+from dbt_lineagex.inputs.dbt.artefacts import Manifest, ManifestNode
 
 GRAINS = (
     *("nanosecond", "microsecond", "millisecond", "second", "minute", "hour"),
@@ -27,11 +28,14 @@ class TimeSpine(NamedTuple):
         return f"time_spine.{self.model.partition('.')[2]}"
 
 
-def time_spines(nodes: Mapping[str, ManifestNode], *, by_name: bool) -> Iterator[TimeSpine]:
+def time_spines(
+    manifest: Manifest, nodes: Mapping[str, ManifestNode], *, by_name: bool
+) -> Iterator[TimeSpine]:
     """Before dbt 1.9 a time spine wasn't configured, but known `by_name`. That still works."""
     for key, node in nodes.items():
         if spine := node.time_spine:
-            column = node.columns.get(spine.standard_granularity_column)
+            columns = {column.name: column for column in columns_of(key, configured(manifest, key))}
+            column = columns.get(spine.standard_granularity_column)
             custom = {each.name.lower(): each.column_name or each.name for each in spine.custom_granularities}
             grain = (column and column.granularity) or "day"
             yield TimeSpine(key, spine.standard_granularity_column, grain, custom)
