@@ -96,7 +96,7 @@ class Engine(Scheduler[R]):
         self, query: Query, find: Find[R]
     ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]]]:
         def resolve(catalog: RecordingCatalog[R]) -> Resolution | Diagnostic:
-            if answer := ask_standby(query, self._traits, catalog, self._functions):
+            if answer := ask_standby(query, catalog, self._functions):
                 return answer
             from dbt_lineagex.analyze.resolving import resolved
 

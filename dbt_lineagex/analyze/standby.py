@@ -33,9 +33,12 @@ class _Line:
     def receive(self) -> Any:
         return pickle.load(self._incoming)
 
-    def ask(self, message: object) -> Any:
+    def send(self, message: object) -> None:
         pickle.dump(message, self._outgoing)
         self._outgoing.flush()
+
+    def ask(self, message: object) -> Any:
+        self.send(message)
         return self.receive()
 
     def close(self) -> None:
@@ -57,13 +60,20 @@ def resolver_on_standby() -> Iterator[None]:
         yield
 
 
+def expect_dialect(traits: Traits) -> None:
+    """Have the copy load it. This must come before any query."""
+    for line in _lines:
+        with suppress(OSError):
+            line.send(traits.name)
+
+
 def ask_standby(
-    query: Query, traits: Traits, catalog: RecordingCatalog[Any], functions: DeclaredFunctions
+    query: Query, catalog: RecordingCatalog[Any], functions: DeclaredFunctions
 ) -> Resolution | Diagnostic | None:
     """As `resolved`. None if there is no copy to ask."""
     for line in _lines:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            answer = line.ask((query, traits.name, functions))
+            answer = line.ask((query, functions))
             while not isinstance(answer, Resolution | Diagnostic):
                 answer = line.ask(catalog.table(answer))
             return answer
@@ -85,10 +95,13 @@ def _serve(line: _Line, other_end: _Line) -> None:
     other_end.close()
     from dbt_lineagex.analyze.resolving import resolved
 
+    def answer(query: Query, functions: DeclaredFunctions) -> Resolution | Diagnostic:
+        catalog = RecordingCatalog[None](lambda parts: (line.ask(parts), None), functions, query.script)
+        return resolved(query, traits, catalog)
+
+    traits = traits_of(line.receive())
+    answer(Query("select 1"), DeclaredFunctions(()))  # The first query loads the dialect's grammar.
     gc.freeze()
     gc.enable()
-    request = line.receive()
     while True:
-        query, dialect, functions = request
-        catalog = RecordingCatalog[None](lambda parts: (line.ask(parts), None), functions, query.script)
-        request = line.ask(resolved(query, traits_of(dialect), catalog))
+        line.send(answer(*line.receive()))

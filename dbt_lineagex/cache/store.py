@@ -35,7 +35,7 @@ _ENTRIES_PER_BATCH = 1000
 
 
 class _Batch(Data, frozen=True, array_like=True):
-    entries: dict[bytes, msgspec.Raw]
+    entries: dict[bytes, memoryview]
     secret: list[bytes]
     """The keys of those that must not be saved."""
 
@@ -57,7 +57,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._file = folder and folder / _FILE
-        self._entries: dict[bytes, msgspec.Raw] = {}
+        self._entries: dict[bytes, memoryview] = {}
         self._used: set[bytes] = set()
         self._secret: set[bytes] = set()
         self.added: list[bytes] = []
@@ -100,7 +100,7 @@ class Cache:
 
     def put(self, key: bytes, value: T, kind: type[T], *, secret: bool) -> T:
         """The value as `get` gives it. msgspec omits defaults by identity, so equal isn't enough."""
-        self._entries[key] = msgspec.Raw(_encode(value))
+        self._entries[key] = memoryview(_encode(value))
         self._used.add(key)
         self.added.append(key)
         if secret:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from dbt_lineagex.analyze.scheduler import Progress
-from dbt_lineagex.analyze.standby import resolver_on_standby
+from dbt_lineagex.analyze.standby import expect_dialect, resolver_on_standby
 from dbt_lineagex.cache.store import Cache
 from dbt_lineagex.data.answers import newer_files_note
 from dbt_lineagex.data.diagnostics import Diagnostic
@@ -141,6 +141,7 @@ def _prepared(options: BuildOptions, lock: ExitStack, say: Say) -> _Prepared:
         run = replace(run, variables=None)
     run = with_own_names(run, before)
     index = ManifestIndex(run.manifest)
+    expect_dialect(index.traits)
     history = History(before, run, index, _last_written(files))
     state = msgspec.structs.replace(history.state(), target="", tables=())
     index.require_sql(state.compiled, manifest_path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 
 from dbt_lineagex.cache.store import Cache
@@ -44,7 +45,7 @@ def tables_in_file(
     """A catalog is written far less often than a manifest, and its tables are quicker to read than it is."""
     data = catalog_bytes(path)
     tables = cache.remembered(
-        ("catalog", data, names, traits.name),
+        ("catalog", sha256(data).digest(), names, traits.name),
         list[StoredTable],
         lambda: list(tables_in(read_catalog(path, data), names, traits).values()),
     )

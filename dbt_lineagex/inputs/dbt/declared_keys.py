@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from dbt_lineagex.data.grain import KeyBasis, UniqueKey
-from dbt_lineagex.inputs.dbt.artefact_files import configured
 from dbt_lineagex.inputs.dbt.artefacts import Manifest, ManifestColumn, ManifestNode
 from dbt_lineagex.inputs.dbt.config import texts_in
 from dbt_lineagex.inputs.dbt.config_keys import snapshot_of, strategy_of
@@ -34,7 +33,7 @@ _STRICT = {"severity": "error", "error_if": "!=0", "fail_calc": "count(*)", "ena
 
 class DeclaredKeys:
     def __init__(self, manifest: Manifest, relations: Mapping[str, ManifestNode], traits: Traits) -> None:
-        self._manifest = manifest
+        self._adapter = manifest.metadata.adapter_type or ""
         self._traits = traits
         self._tested: defaultdict[str, list[UniqueKey]] = defaultdict(list)
         self._not_null: defaultdict[str, set[str]] = defaultdict(set)
@@ -54,14 +53,14 @@ class DeclaredKeys:
                 keys.append(
                     UniqueKey(columns, columns, (KeyBasis("constraint", name=kind.replace("_", " ")),))
                 )
-        keys += self._of_unique_key(key, node)
+        keys += self._of_unique_key(node)
         return tuple(
             replace(one, nullable=tuple(n for n in one.nullable if n not in not_null)) for one in keys
         )
 
-    def replaced_by(self, key: str, node: ManifestNode) -> tuple[str, ...]:
+    def replaced_by(self, node: ManifestNode) -> tuple[str, ...]:
         """The `unique_key` of a delete+insert, which inserts as many rows for a value as its query gives."""
-        return self._unique_key(key, node, "delete+insert")
+        return self._unique_key(node, "delete+insert")
 
     def _add_test(self, test: ManifestNode, tested: str) -> None:
         assert test.test_metadata
@@ -77,23 +76,22 @@ class DeclaredKeys:
             nullable = columns if _UNIQUE_TESTS[name] else ()
             self._tested[tested].append(UniqueKey(columns, nullable, (KeyBasis("test", name=test.name),)))
 
-    def _of_unique_key(self, key: str, node: ManifestNode) -> Iterator[UniqueKey]:
+    def _of_unique_key(self, node: ManifestNode) -> Iterator[UniqueKey]:
         """A null matches no row that is there, and so is inserted again."""
         basis = (KeyBasis("unique_key"),)
-        if merged := self._unique_key(key, node, "merge"):
+        if merged := self._unique_key(node, "merge"):
             yield UniqueKey(merged, merged, basis)
         if (snapshot := snapshot_of(node)) and (own := self._names(snapshot.unique_key)):
             meta = dict(snapshot.meta_columns)
             for usual in ("dbt_valid_from", "dbt_valid_to"):
                 yield UniqueKey((*own, self._traits.stored(*unquote(meta[usual]))), own, basis)
 
-    def _unique_key(self, key: str, node: ManifestNode, strategy: str) -> tuple[str, ...]:
+    def _unique_key(self, node: ManifestNode, strategy: str) -> tuple[str, ...]:
         if node.config.materialized != "incremental":
             return ()
-        config, adapter = configured(self._manifest, key).config, self._manifest.metadata.adapter_type or ""
         # Predicates hide some of the table's rows from the match.
-        sees_all = not (config.get("incremental_predicates") or config.get("predicates"))
-        is_used = strategy_of(node.config.incremental_strategy, adapter) == strategy
+        sees_all = not (node.config.incremental_predicates or node.config.predicates)
+        is_used = strategy_of(node.config.incremental_strategy, self._adapter) == strategy
         return self._names(texts_in(node.config.unique_key)) if sees_all and is_used else ()
 
     def _names(self, texts: Iterable[str]) -> tuple[str, ...]:

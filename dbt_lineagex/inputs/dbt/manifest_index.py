@@ -100,7 +100,7 @@ class ManifestIndex:
                 files=files_of(node.relation_name),
                 snapshot=snapshot_of(node),
                 keys=declared.of(key, node, configuration[key].constrained),
-                replaced_by=declared.replaced_by(key, node),
+                replaced_by=declared.replaced_by(node),
             )
             for key, node in self.nodes.items()
         )
