@@ -35,10 +35,10 @@ for node in json.load(open(sys.argv[1]))["nodes"].values():
         sqlglot.parse_one(node["compiled_code"], dialect="postgres")
 """
 
-WITHOUT_WORKERS = """
-from dbt_lineagex.cache import workers
+ON_ONE_CORE = """
+import os
 from dbt_lineagex.cli.main import run
-workers.MOST_PROCESSES = 1
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 run()
 """
 
@@ -128,13 +128,11 @@ def environment(name: str, *packages: str | Path) -> Path:
 
 
 def gains(runs: int) -> None:
-    """What the workers save on a cold build."""
+    """What the other cores save on a cold build."""
     usual = cold(project(2))
     commands = {
         "Cold": usual,
-        "Without workers": Command(
-            [sys.executable, "-c", WITHOUT_WORKERS, *usual.arguments[1:]], usual.before
-        ),
+        "On one core": Command([sys.executable, "-c", ON_ONE_CORE, *usual.arguments[1:]], usual.before),
     }
     rounds = Rounds(commands, runs)
     for name, command in commands.items():

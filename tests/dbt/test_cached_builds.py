@@ -190,6 +190,42 @@ def test_a_new_neighbour_changes_what_a_nodes_config_and_jinja_read(added, tmp_p
     assert built(tmp_path, "cached") == built(tmp_path, "fresh", cache=False)
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"name": "a", "description": f"From postgres://etl:{SECRET}@db/shop"},
+        {"name": "a", "meta": {"api_key": SECRET}},
+        {"name": "a", "config": {"tags": [f"password={SECRET}"]}},
+        {"name": "a.inner", "meta": {"api_key": SECRET}},
+        {"name": "a", "constraints": [{"type": "check", "expression": f"f(a, token => '{SECRET}')"}]},
+    ],
+    ids=["description", "meta", "tag", "a field's meta", "constraint"],
+)
+def test_a_secret_in_a_columns_yaml_is_not_cached(column, tmp_path):
+    nodes = model("m", "select 1 as a", columns={column["name"]: column})
+    save(tmp_path / "target/manifest.json", manifest(nodes, adapter="bigquery"))
+    built(tmp_path, "out")
+    assert not any(SECRET.encode() in file.read_bytes() for file in (tmp_path / "out.state").iterdir())
+
+
+def test_the_same_catalog_follows_a_model_to_another_schema(tmp_path):
+    save(tmp_path / "target/catalog.json", catalog({"model.shop.m": ("m", "a only_stored")}))
+    for schema in ("s", "moved"):
+        save(
+            tmp_path / "target/manifest.json",
+            manifest(model("m", "select 1 as a", relation=f"db.{schema}.m")),
+        )
+        assert b"only_stored" in built(tmp_path, "out")[0]
+
+
+def test_the_catalog_alone_can_turn_a_documented_field_into_a_column(tmp_path):
+    source = node("source", "t", "db.s.t", columns={"a.b": {"name": "a.b", "description": "Dotted"}})
+    save(tmp_path / "target/manifest.json", manifest(source, adapter="bigquery"))
+    for stored in ("a", "a.b"):
+        save(tmp_path / "target/catalog.json", catalog({"source.shop.t": ("t", stored)}))
+        assert built(tmp_path, "cached") == built(tmp_path, "fresh", cache=False)
+
+
 def test_only_an_edited_nodes_config_is_read_again(tmp_path, monkeypatch):
     shop, read, settings = Shop(None), [], build_inputs.relation_settings
     shop.save(tmp_path)
