@@ -88,7 +88,7 @@ def run_of(live: Any, config: Any, settings: Settings) -> Run:
 
 def _converted(live: Any, config: Any) -> Manifest:
     """Read only the attributes that we need: dbt's own serialising takes seconds on a large project."""
-    parts = {name: getattr(live, name, {}) for name in Manifest.__struct_fields__}
+    parts = {name: getattr(live, name, {}) for name in Manifest.__struct_fields__ if name != "read_from"}
     parts["nodes"] = {key: _fields(node) for key, node in live.nodes.items()}
     for name in ("semantic_models", "metrics", "saved_queries"):
         parts[name] = {key: definition.to_dict(omit_none=True) for key, definition in parts[name].items()}

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+from msgspec import json
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
@@ -111,14 +112,18 @@ def test_models_that_read_each_other_are_drawn(viewer):
 
 
 def test_the_page_can_be_made_while_python_exits_as_it_is_under_fal():
+    """It has enough nodes to want threads."""
     script = """
 import atexit, sys
 
 @atexit.register
 def write():
+    import msgspec
     from dbt_lineagex.data.lineage import Lineage
     from dbt_lineagex.outputs.page import render_page
-    sys.stdout.buffer.writelines(render_page(Lineage(1, "test", "postgres")))
+    sys.stdout.buffer.writelines(render_page(msgspec.json.decode(sys.stdin.read(), type=Lineage)))
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
-    assert (done.stderr, done.stdout) == (b"", b"".join(render_page(Lineage(1, "test", "postgres"))))
+    nodes = tuple(Node(f"s.t{number}", "table", "", "s", f"t{number}") for number in range(300))
+    lineage = Lineage(1, "test", "postgres", nodes=nodes)
+    done = subprocess.run([sys.executable, "-c", script], input=json.encode(lineage), capture_output=True)
+    assert (done.stderr, done.stdout) == (b"", b"".join(render_page(lineage)))

@@ -53,15 +53,16 @@ def configured(manifest: Manifest, key: str) -> Configured:
     if isinstance(entry, Configured):
         return entry
     given = msgspec.json.encode(entry)
-    with _reading(key):
+    with _reading(manifest, key):
         try:
             return msgspec.json.decode(given, type=Configured)
         except (msgspec.DecodeError, UnicodeDecodeError):
             return msgspec.json.decode(_tidied(given), type=Configured)
 
 
-def columns_of(key: str, written: Configured) -> list[ManifestColumn]:
-    with _reading(key):
+def columns_of(manifest: Manifest, key: str, written: Configured) -> list[ManifestColumn]:
+    """`written` is what `configured` gives for the key."""
+    with _reading(manifest, key):
         try:
             columns = msgspec.convert(written.columns, dict[str, ManifestColumn])
         except msgspec.ValidationError:
@@ -70,15 +71,17 @@ def columns_of(key: str, written: Configured) -> list[ManifestColumn]:
 
 
 @contextmanager
-def _reading(key: str) -> Iterator[None]:
+def _reading(manifest: Manifest, key: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"The manifest's {key} can't be read ({error}); run `dbt compile` again.") from None
+        cause = f"{key} in {manifest.read_from} can't be read ({error})"
+        raise InputError(f"{cause}; run `dbt compile` again.") from None
 
 
 def read_manifest(path: Path) -> Manifest:
-    return _read(path, Manifest, "manifest", "run `dbt compile` to write one")
+    manifest = _read(path, Manifest, "manifest", "run `dbt compile` to write one")
+    return msgspec.structs.replace(manifest, read_from=str(path))
 
 
 def read_catalog(path: Path, data: bytes | None = None) -> CatalogFile:

@@ -275,6 +275,8 @@ class Manifest(Part, frozen=True):
     saved_queries: dict[str, Definition] = _empty()
     configured: dict[str, Any] = _empty()
     """No key of dbt's. By dbt id, a `Configured`, perhaps still as JSON: ask `artefact_files.configured`."""
+    read_from: str = "dbt's manifest"
+    """Nor is this. Its file, to name in an error."""
 
     @property
     def project_id(self) -> str:

@@ -77,7 +77,7 @@ class Configurations:
                 *config_readers(key, node, written.config, adapter, is_batched),
                 *self.templates.of_relation(key, node, written.config),
             )
-            columns = columns_of(key, written)
+            columns = columns_of(self._manifest, key, written)
             return replace(
                 self._finder.of_relation(node, written),
                 readers=readers,

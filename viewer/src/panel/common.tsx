@@ -147,7 +147,7 @@ export function GapsNotice({ gaps: { relations, lost } }: { gaps: Gaps }) {
       <Notice tone="warning">
         <strong>This may be incomplete.</strong>{" "}
         {lost.length > 0 && `${count(lost.length, "statement")} could not be read. `}
-        {relations.length > 0 && "It passes by nodes that are stale or not fully known:"}
+        {relations.length > 0 && "There may be more in nodes that are stale or not fully known:"}
         <List items={relations} first={3} className="inline">
           {(relation) => <SubjectLink subject={relation} />}
         </List>

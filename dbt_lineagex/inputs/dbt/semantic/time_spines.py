@@ -34,8 +34,8 @@ def time_spines(
     """Before dbt 1.9 a time spine wasn't configured, but known `by_name`. That still works."""
     for key, node in nodes.items():
         if spine := node.time_spine:
-            columns = {column.name: column for column in columns_of(key, configured(manifest, key))}
-            column = columns.get(spine.standard_granularity_column)
+            columns = columns_of(manifest, key, configured(manifest, key))
+            column = next((one for one in columns if one.name == spine.standard_granularity_column), None)
             custom = {each.name.lower(): each.column_name or each.name for each in spine.custom_granularities}
             grain = (column and column.granularity) or "day"
             yield TimeSpine(key, spine.standard_granularity_column, grain, custom)
