@@ -76,7 +76,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
         from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
         bar = Progress(title, BarColumn(), MofNCompleteColumn(), console=Console(stderr=True), transient=True)
-        return partial(stack.enter_context(bar).update, bar.add_task(""))
+        return partial(stack.enter_context(bar).update, bar.add_task("", total=None))
 
     with ExitStack() as stack:
         yield (lambda done, total: update()(completed=done, total=total)) if sys.stderr.isatty() else None

@@ -55,11 +55,12 @@ def test_python_versioned_and_aliased_ephemeral_models_are_nodes(project, dbt):
         "{{ config(materialized='ephemeral', alias='veiled') }} select * from {{ ref('customers') }}",
     )
     project.write(
-        "models/people.yml", "models: [{name: people, meta: {since: 2024-01-01}, versions: [{v: 1}, {v: 2}]}]"
+        "models/people.yml",
+        "models: [{name: people, meta: {since: 2024-01-01, most: .inf}, versions: [{v: 1}, {v: 2}]}]",
     )
     dbt(project, "build", "-s", "customers+", "--exclude", "revenue+")
     nodes = project.nodes()
-    assert nodes["dev.people_v1"].about.meta == {"since": "2024-01-01"}
+    assert nodes["dev.people_v1"].about.meta == {"since": "2024-01-01", "most": "Infinity"}
     assert nodes["dev.scored"].tables == ("dev.customers",)
     assert [(c.name, c.status) for c in nodes["dev.scored"].columns] == [
         ("id", "unknown"),

@@ -6,6 +6,7 @@ Every key counts, whether or not we know it, unless it is listed here as only wo
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -85,6 +86,8 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in value]
     if isinstance(value, int) and value.bit_length() > 63:
         return str(value)  # Neither MessagePack nor JavaScript has such a number.
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # JSON has none. This is the word that dbt writes into its manifest.
     return msgspec.to_builtins(value, enc_hook=str)
 
 
