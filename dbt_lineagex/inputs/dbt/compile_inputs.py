@@ -37,21 +37,21 @@ class CompileInputs:
 
     def macros(self, node: ManifestNode) -> tuple[str, ...]:
         """The macros that it calls. dbt learns of some only by compiling, so these are kept with the SQL."""
-        called = {key for model in self._pasted(node) for key in model.depends_on.macros}
+        called = {key for model in self._index.with_pasted(node) for key in model.depends_on.macros}
         return tuple(sorted(key for key in called if key in self._macros))
 
     def digest(self, node: ManifestNode, macros: tuple[str, ...]) -> str:
-        code = (
+        code = [
             text
-            for m in self._pasted(node)
+            for m in self._index.with_pasted(node)
             for text in (m.checksum.checksum if m.hides_code else m.raw_code, m.config.materialized or "")
-        )
+        ]
         test_filter = [str(node.config.where)] if node.config.where else []
         return text_hash(*code, *test_filter, *sorted(self._index.parents(node)), self._macro_digest(macros))
 
     def uses_any(self, variables: Collection[str], node: ManifestNode, macros: tuple[str, ...]) -> bool:
         """A var's name may be handed to a macro that looks it up, so any quoted mention counts."""
-        if any(model.hides_code for model in self._pasted(node)):
+        if any(model.hides_code for model in self._index.with_pasted(node)):
             return bool(variables)
         text = "\n".join(self._code(node, macros))
         return "var" in text and any(word in variables for word in _QUOTED_WORD.findall(text))
@@ -62,16 +62,13 @@ class CompileInputs:
 
     def files(self, node: ManifestNode) -> set[tuple[str, str]]:
         """The package and path of each file that goes into its SQL."""
-        parts: list[ManifestNode | Macro] = [*self._pasted(node), *self._reached(self.macros(node))]
+        macros = self._reached(self.macros(node))
+        parts: list[ManifestNode | Macro] = [*self._index.with_pasted(node), *macros]
         return {(part.package_name, part.original_file_path) for part in parts}
 
     def _code(self, node: ManifestNode, macros: tuple[str, ...]) -> Iterator[str]:
-        yield from (model.raw_code for model in self._pasted(node))
+        yield from (model.raw_code for model in self._index.with_pasted(node))
         yield from (macro.macro_sql for macro in self._reached(macros))
-
-    def _pasted(self, node: ManifestNode) -> Iterator[ManifestNode]:
-        yield node
-        yield from (self._index.nodes[key] for key in self._index.ephemeral_parents(node))
 
     def _reach(self, keys: tuple[str, ...]) -> list[Macro]:
         seen, pending = set(), list(keys)

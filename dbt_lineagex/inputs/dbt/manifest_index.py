@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
@@ -32,7 +32,6 @@ from dbt_lineagex.inputs.dbt.injected import injected_root
 from dbt_lineagex.inputs.dbt.namer import Namer, files_of
 from dbt_lineagex.inputs.dbt.node_files import NodeFiles
 from dbt_lineagex.inputs.dbt.project_file import ProjectFile
-from dbt_lineagex.inputs.dbt.semantic.declarations import semantic_declarations
 from dbt_lineagex.inputs.dbt.unit_tests import unit_tests_of
 from dbt_lineagex.sql.dialects import find_traits, traits_of
 from dbt_lineagex.sql.traits import Traits
@@ -104,12 +103,11 @@ class ManifestIndex:
             )
             for key, node in self.nodes.items()
         )
-        semantic = semantic_declarations(self.manifest, self.nodes, self.traits, project_dir)
         return Project(
             dialect=self.traits.name,
             name=self.manifest.metadata.project_name or "",
             database=self._usual_database,
-            declarations=(*declarations, *semantic),
+            declarations=(*declarations, *self._semantic_layer(project_dir)),
             catalog=tuple(
                 tables[name] for name in sorted(tables, key=lambda n: (n.database, n.schema, n.table))
             ),
@@ -119,6 +117,15 @@ class ManifestIndex:
             diagnostics=(*self._dialect_warnings(), *diagnostics),
             build_inputs=finder.build_inputs(),
         )
+
+    def _semantic_layer(self, project_dir: Path | None) -> list[Declaration]:
+        """Most projects have none, and needn't import its dozen modules."""
+        parts = self.manifest.semantic_models, self.manifest.metrics, self.manifest.saved_queries
+        if not (any(parts) or any(node.time_spine for node in self.nodes.values())):
+            return []
+        from dbt_lineagex.inputs.dbt.semantic.declarations import semantic_declarations
+
+        return semantic_declarations(self.manifest, self.nodes, self.traits, project_dir)
 
     def _readers(
         self,
@@ -158,21 +165,25 @@ class ManifestIndex:
     def ephemeral_parents(self, node: ManifestNode) -> list[str]:
         """The ephemeral models that dbt pastes into this one, theirs included."""
         ephemeral = self._ephemeral.intersection
-        if not (own := ephemeral(node.depends_on.nodes)):
-            return []
+        own = ephemeral(node.depends_on.nodes)
         return sorted(reachable(own, lambda key: ephemeral(self.nodes[key].depends_on.nodes)))
+
+    def with_pasted(self, node: ManifestNode) -> list[ManifestNode]:
+        """All whose code is in its compiled SQL."""
+        if self._ephemeral.isdisjoint(node.depends_on.nodes):
+            return [node]
+        return [node, *(self.nodes[key] for key in self.ephemeral_parents(node))]
 
     def parents(self, node: ManifestNode) -> dict[str, ManifestNode]:
         """The relations that its compiled SQL names: its own parents, and its ephemeral parents'."""
-        pasted = [node, *(self.nodes[key] for key in self.ephemeral_parents(node))]
-        keys = (key for model in pasted for key in model.depends_on.nodes if key in self.nodes)
-        return {key: self.nodes[key] for key in keys if key not in self._ephemeral}
+        keys = [key for model in self.with_pasted(node) for key in model.depends_on.nodes]
+        return {key: self.nodes[key] for key in keys if key in self.nodes and key not in self._ephemeral}
 
     def inlined(self, node: ManifestNode, sql: str) -> tuple[tuple[str, str], ...]:
         """The CTEs that are ephemeral models. Stale SQL may have some that the node no longer depends on."""
         if "dbt__cte__" not in sql:
             return ()
-        models = self._all_by_cte | self._by_cte(self.ephemeral_parents(node))
+        models = ChainMap(self._by_cte(self.ephemeral_parents(node)), self._all_by_cte)
         # A pattern that starts with a literal is found far faster, so the prefix is tried afterwards.
         ctes = (prefix + name for name in _PASTED_CTE.findall(sql) for prefix in ("__", ""))
         return tuple({cte: models[cte] for cte in ctes if cte in models}.items())
