@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from itertools import count, filterfalse
 from typing import TYPE_CHECKING
 
@@ -54,7 +55,7 @@ class Engine(Scheduler[R]):
         self._functions = DeclaredFunctions(functions)
         self._cache = cache
         self._digests: dict[str, tuple[Table, bytes]] = {}
-        self._resolved = count()
+        self._parsed = count()
 
     def query(self, query: Query, find: Find[R], take: Callable[[Resolution], None]) -> Iterator[R]:
         """Give the query's lineage to `take`.
@@ -95,26 +96,24 @@ class Engine(Scheduler[R]):
     def _fresh(
         self, query: Query, find: Find[R]
     ) -> Generator[R, None, tuple[Resolution, RecordingCatalog[R]]]:
-        def resolve(catalog: RecordingCatalog[R]) -> Resolution | Diagnostic:
-            if answer := ask_standby(query, catalog, self._functions):
-                return answer
-            from dbt_lineagex.analyze.resolving import resolved
-
-            return resolved(query, self._traits, catalog)
-
-        # The entry points pause the collector, but only it can free the trees of earlier queries.
-        is_due = (
-            next(self._resolved) >= _QUERIES_BEFORE_COLLECTING and gc.get_count()[0] > _OBJECTS_PER_COLLECTION
-        )
-        if is_due and not query.parsed:
-            gc.collect(0)
-        result, catalog = yield from self._when_ready(resolve, find, query.script)
+        result, catalog = yield from self._when_ready(partial(self._resolve, query), find, query.script)
         resolution = failed(result) if isinstance(result, Diagnostic) else _with_file_lines(result, query)
         if query.key:
             secret = self._cache.holds_secret(query.sql, self._traits) or self._names_secret(catalog)
             entry = _Entry(self._lookups(catalog), resolution)
             resolution = self._cache.put(query.key, entry, _Entry, secret=secret).resolution
         return resolution, catalog
+
+    def _resolve(self, query: Query, catalog: RecordingCatalog[R]) -> Resolution | Diagnostic:
+        if answer := ask_standby(query, catalog, self._functions):
+            return answer
+        from dbt_lineagex.analyze.resolving import resolved
+
+        # The entry points pause the collector, but only it can free the trees of earlier queries.
+        is_due = not query.parsed and next(self._parsed) >= _QUERIES_BEFORE_COLLECTING
+        if is_due and gc.get_count()[0] > _OBJECTS_PER_COLLECTION:
+            gc.collect(0)
+        return resolved(query, self._traits, catalog)
 
     def _lookups(self, catalog: RecordingCatalog[R]) -> dict[tuple[str, ...], bytes]:
         return {parts: self._digest(table) for parts, table in catalog.tables.items()}
