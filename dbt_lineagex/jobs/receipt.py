@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import zlib
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -60,4 +60,4 @@ def _seal(out: Path, inputs: bytes, body: bytes | memoryview) -> bytes:
     files = (out / name for name in (OUTPUT_FILE, LINEAGE_FILE, PAGE, DIFF_FILE))
     stats = (file.stat() for file in files if file.exists())
     untouched = [f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}" for stat in stats]
-    return digest((inputs, zlib.crc32(body), untouched))
+    return digest((inputs, sha256(body).digest(), untouched))
