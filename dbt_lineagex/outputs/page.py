@@ -24,6 +24,7 @@ _GZIP = 31
 # This runs after every dbt command, and the next level takes a quarter longer to save a twenty-fifth.
 _LEVEL = 5
 _CHUNKS_FOR_THREADS = 8
+"""With fewer to compress, as after an edit, threads cost more than they save."""
 
 
 def render_page(lineage: Lineage, diff: Data | None = None, chunks: Sequence[Chunk] = ()) -> Iterator[bytes]:

@@ -21,7 +21,7 @@ from dbt_lineagex.outputs.allow_list import ALLOWED
 from dbt_lineagex.outputs.published_settings import published_change, published_input, published_setting
 from dbt_lineagex.sql.dialects import traits_of
 from dbt_lineagex.sql.normalise import tokens_hash
-from dbt_lineagex.sql.secrets import find_secrets, holds_secret, mask, mask_values, overwritten
+from dbt_lineagex.sql.secrets import any_secret, find_secrets, mask, mask_values, overwritten
 from dbt_lineagex.sql.traits import Traits
 
 D = TypeVar("D", bound=Data)
@@ -181,7 +181,7 @@ def _secret_beside_sql(nodes: Sequence[Node]) -> bool:
     texts.update(step.text for node in nodes for step in node.steps if not step.line)
     texts.update(found.message for node in nodes for found in node.diagnostics)
     metas = [one.meta for one in described if one.meta]
-    return holds_secret("\n".join(sorted(texts))) or mask_values(metas) != metas
+    return any_secret(sorted(texts), metas)
 
 
 def _hashed_text(node: Node) -> tuple[object, ...]:

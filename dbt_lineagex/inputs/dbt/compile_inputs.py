@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from dbt_lineagex.data.hashes import text_hash
+from dbt_lineagex.data.traversal import reachable
 from dbt_lineagex.inputs.dbt.artefacts import Macro, ManifestNode
 from dbt_lineagex.inputs.dbt.config import as_text
 from dbt_lineagex.inputs.dbt.manifest_index import ManifestIndex
@@ -71,9 +72,6 @@ class CompileInputs:
         yield from (macro.macro_sql for macro in self._reached(macros))
 
     def _reach(self, keys: tuple[str, ...]) -> list[Macro]:
-        seen, pending = set(), list(keys)
-        while pending:
-            if (key := pending.pop()) in self._macros and key not in seen:
-                seen.add(key)
-                pending += self._macros[key].depends_on.macros
-        return [self._macros[key] for key in sorted(seen)]
+        own = self._macros.keys()
+        found = reachable(own & keys, lambda key: own & self._macros[key].depends_on.macros)
+        return [self._macros[key] for key in sorted(found)]

@@ -21,7 +21,7 @@ from dbt_lineagex.inputs.dbt.config_keys import config_readers
 from dbt_lineagex.inputs.dbt.constraints import constrained
 from dbt_lineagex.inputs.dbt.documentation import documented_columns
 from dbt_lineagex.inputs.dbt.templates import Templates
-from dbt_lineagex.sql.secrets import holds_secret, mask_setting, mask_values
+from dbt_lineagex.sql.secrets import any_secret, mask_setting
 from dbt_lineagex.sql.traits import Traits
 
 
@@ -107,9 +107,7 @@ def _has_secret_column(columns: Sequence[DocumentedColumn]) -> bool:
     described += (field for column in columns for field in column.fields)
     texts = [text for one in described for text in (one.description, one.type, *one.tags) if text]
     metas = [one.meta for one in described if one.meta]
-    return (
-        holds_secret("\n".join([*(column.name for column in columns), *texts])) or mask_values(metas) != metas
-    )
+    return any_secret([*(column.name for column in columns), *texts], metas)
 
 
 @lru_cache(maxsize=4096)  # Most nodes share theirs with many others.

@@ -165,13 +165,12 @@ class ManifestIndex:
     def ephemeral_parents(self, node: ManifestNode) -> list[str]:
         """The ephemeral models that dbt pastes into this one, theirs included."""
         ephemeral = self._ephemeral.intersection
-        own = ephemeral(node.depends_on.nodes)
+        if not (own := ephemeral(node.depends_on.nodes)):
+            return []
         return sorted(reachable(own, lambda key: ephemeral(self.nodes[key].depends_on.nodes)))
 
     def with_pasted(self, node: ManifestNode) -> list[ManifestNode]:
         """All whose code is in its compiled SQL."""
-        if self._ephemeral.isdisjoint(node.depends_on.nodes):
-            return [node]
         return [node, *(self.nodes[key] for key in self.ephemeral_parents(node))]
 
     def parents(self, node: ManifestNode) -> dict[str, ManifestNode]:

@@ -13,7 +13,16 @@ from dbt_lineagex.data.lineage import Span
 from dbt_lineagex.sql.secrets.finder import find_secrets, is_secret_name
 from dbt_lineagex.sql.traits import Traits
 
-__all__ = ["MASK", "find_secrets", "holds_secret", "mask", "mask_setting", "mask_values", "overwritten"]
+__all__ = [
+    "MASK",
+    "any_secret",
+    "find_secrets",
+    "holds_secret",
+    "mask",
+    "mask_setting",
+    "mask_values",
+    "overwritten",
+]
 
 MASK = "***"
 """Of one length for every secret, since the real length would rule out guesses."""
@@ -51,6 +60,11 @@ def mask_setting(text: str, key: str = "") -> str:
 def holds_secret(text: str, traits: Traits | None = None) -> bool:
     """Also true once the secret is masked."""
     return bool(find_secrets(text, traits))
+
+
+def any_secret(texts: Iterable[str], metas: list[dict[str, Any]]) -> bool:
+    """In many short texts, such as descriptions, and in the `meta` beside them. One search is far quicker."""
+    return holds_secret("\n".join(texts)) or mask_values(metas) != metas
 
 
 def overwritten(text: str, spans: Iterable[Span]) -> str:
